@@ -1,0 +1,1 @@
+"""Commands, review, report formats, and reading and writing files."""

@@ -1,0 +1,1 @@
+"""The index, the engine and the rules: text in, edits and findings out."""

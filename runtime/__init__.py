@@ -1,0 +1,1 @@
+"""Everything that imports Ray and torch: `verify` and `checkpoint`."""
