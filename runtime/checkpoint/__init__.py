@@ -1,0 +1,1 @@
+"""Carry an old-stack checkpoint over to the new stack."""

@@ -1,0 +1,2 @@
+class CheckpointError(Exception):
+    """A fault in the input, worded for the user."""
