@@ -1,0 +1,98 @@
+"""How one of the project's files can import another, judged from the imports that it has."""
+
+import ast
+import posixpath
+from typing import NamedTuple
+
+from ..index.imports import folders_above, import_word
+from ..index.module import Module
+from ..index.project import Project
+from .blocks import BLOCKS_MODULE
+
+
+class Home(NamedTuple):
+    root: str
+    """A folder that is on `sys.path` whenever the file runs."""
+    package: str
+    """The top package below `root` that the file belongs to or uses, or ""."""
+    relative: bool
+
+
+def home_of(project: Project, module: Module) -> Home:
+    homes = project.facts.setdefault(home_of, {})
+    if module.path not in homes:
+        homes[module.path] = _find_home(project, module)
+    return homes[module.path]
+
+
+def _find_home(project: Project, module: Module) -> Home:
+    above = folders_above(module.path)
+    levels = [statement.level for statement in module.nodes(ast.ImportFrom) if statement.level]
+    if levels:
+        return _package_home(project, module, max(levels))
+    for importer in project.mentioning(import_word(module.path)):
+        for alias in importer.nodes(ast.alias):
+            statement = getattr(getattr(alias, "parent", None), "module", None) or ""
+            if import_word(module.path) not in (*statement.split("."), *alias.name.split(".")):
+                continue
+            found = project.imports.source_of(alias)
+            if found and module in (
+                found.module,
+                project.imports.submodule(found.module, alias.name),
+            ):
+                if found.root is None:
+                    return _package_home(project, module, 1)
+                return Home(found.root, _top_package(module.path, found.root), False)
+    for alias in module.nodes(ast.alias):
+        found = project.imports.source_of(alias)
+        if found and found.root is not None:
+            package = _top_package(found.module.path, found.root)
+            # A folder without `__init__.py` may just share a library's name.
+            if found.module.text or project.imports.is_package(posixpath.join(found.root, package)):
+                return Home(found.root, package, False)
+    runs = any(isinstance(s, ast.Expr) and isinstance(s.value, ast.Call) for s in module.tree.body)
+    is_script = runs or "__main__" in module.strings or module.path.endswith(".ipynb")
+    if project.imports.is_package(above[0]) and not is_script:
+        return _package_home(project, module, 1)
+    return Home(above[0], "", False)
+
+
+def _package_home(project: Project, module: Module, level: int) -> Home:
+    above = folders_above(module.path)
+    index = min(level, len(above)) - 1
+    while index + 2 < len(above) and project.imports.is_package(above[index + 1]):
+        index += 1
+    return Home(*posixpath.split(above[index]), True)
+
+
+def _top_package(path: str, root: str) -> str:
+    first, slash, _ = posixpath.relpath(path, root or ".").partition("/")
+    return first if slash else ""
+
+
+def blocks_path(project: Project, module: Module) -> str:
+    """Where the building blocks go so that this file can import them."""
+    for alias in module.nodes(ast.alias):
+        found = project.imports.source_of(alias) if BLOCKS_MODULE in module.text else None
+        if found and import_word(found.module.path) == BLOCKS_MODULE:
+            return found.module.path
+    home = home_of(project, module)
+    return posixpath.join(home.root, home.package, f"{BLOCKS_MODULE}.py")
+
+
+def import_spelling(project: Project, module: Module, target: str) -> str:
+    """What to write between `from` and `import` to reach the file at `target`."""
+    for statement in module.nodes(ast.ImportFrom):
+        found = project.imports.source_of(statement.names[0])
+        if found and found.module.path == target:
+            return "." * statement.level + (statement.module or "")
+    home = home_of(project, module)
+    stem = target.removesuffix(".py").removesuffix("/__init__")
+    if home.relative and target.startswith(posixpath.join(home.root, home.package, "")):
+        parts = posixpath.relpath(stem, posixpath.dirname(module.path) or ".").split("/")
+        return "." * (1 + parts.count("..")) + ".".join(p for p in parts if p not in (".", ".."))
+    root = home.root
+    if target in project.files.python:
+        for other in project.files.modules([target]):
+            root = home_of(project, other).root
+    return posixpath.relpath(stem, root or ".").replace("/", ".")

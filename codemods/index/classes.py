@@ -1,0 +1,98 @@
+"""Class hierarchies across files. A base is one of the project's classes or a library name."""
+
+import ast
+from fnmatch import fnmatchcase
+
+from .names import Names
+from .scopes import final_binders
+from .syntax import is_name, parent
+
+Base = ast.ClassDef | str
+UNKNOWN_BASE = "?"
+
+
+class Classes:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._mro: dict[ast.ClassDef, list[Base]] = {}
+        self._children: dict[ast.AST, list[ast.ClassDef]] = {}
+
+    def base(self, node: ast.expr) -> Base:
+        """What an expression in a list of bases stands for."""
+        if isinstance(node, ast.Subscript):
+            node = node.value
+        if name := self._names.qualified(node):
+            return name
+        found = self._names.resolve(node)
+        if len(found) == 1 and isinstance(found[0], ast.ClassDef):
+            return found[0]
+        return "object" if is_name(node, "object") else UNKNOWN_BASE
+
+    def bases(self, cls: ast.ClassDef) -> list[Base]:
+        return [self.base(node) for node in cls.bases]
+
+    def mro(self, cls: ast.ClassDef) -> list[Base]:
+        """The class and its ancestors in lookup order. Library classes count as having no bases."""
+        if cls not in self._mro:
+            self._mro[cls] = [cls]  # Ends cycles.
+            bases = [base for base in self.bases(cls) if base is not cls]
+            lines = [self.mro(b) if isinstance(b, ast.ClassDef) else [b] for b in bases]
+            # Keeping each class's last mention gives C3's order for the usual diamonds.
+            flat = [base for line in lines for base in line if base is not cls]
+            self._mro[cls] = [cls, *list(dict.fromkeys(reversed(flat)))[::-1]]
+        return self._mro[cls]
+
+    def own_mro(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+        return [base for base in self.mro(cls) if isinstance(base, ast.ClassDef)]
+
+    def inherits(self, cls: ast.ClassDef, *patterns: str) -> bool:
+        """Whether a library ancestor fits a pattern such as `ray.rllib.*DefaultCallbacks`."""
+        libraries = (base for base in self.mro(cls) if isinstance(base, str))
+        return any(fnmatchcase(base, pattern) for base in libraries for pattern in patterns)
+
+    def member(self, cls: ast.ClassDef, name: str, after: ast.AST | None = None) -> list[ast.AST]:
+        """The bindings of a class attribute or method; with `after`, as `super()` finds them."""
+        line = self.own_mro(cls)
+        for owner in line[line.index(after) + 1 :] if after in line else line:
+            if found := final_binders(owner, name):
+                return found
+        return []
+
+    def method(
+        self, cls: ast.ClassDef, name: str, after: ast.AST | None = None
+    ) -> ast.FunctionDef | None:
+        found = self.member(cls, name, after)
+        return found[-1] if found and isinstance(found[-1], ast.FunctionDef) else None
+
+    def children(self, binder: ast.AST) -> list[ast.ClassDef]:
+        """Classes that list this class, or this import of a class, among their bases."""
+        if binder not in self._children:
+            found = self._children[binder] = []
+            for node in self._names.references(binder):
+                outer = parent(node)
+                if isinstance(outer, ast.Subscript) and outer.value is node:
+                    node, outer = outer, parent(outer)
+                if isinstance(node, ast.alias):
+                    found += self.children(node)
+                elif isinstance(outer, ast.ClassDef) and node in outer.bases:
+                    found.append(outer)
+                elif isinstance(outer, ast.Assign) and outer.value is node:
+                    for target in outer.targets:
+                        found += self.children(target) if isinstance(target, ast.Name) else []
+        return self._children[binder]
+
+    def descendants(self, *roots: ast.ClassDef) -> list[ast.ClassDef]:
+        """The classes themselves and all below them."""
+        found = list(dict.fromkeys(roots))
+        seen = set(found)
+        for cls in found:
+            for child in self.children(cls):
+                if child not in seen:
+                    seen.add(child)
+                    found.append(child)
+        return found
+
+    def relatives(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+        """The classes whose methods can run on an instance of this class or of a subclass."""
+        lines = (self.own_mro(below) for below in self.descendants(cls))
+        return list(dict.fromkeys(member for line in lines for member in line))

@@ -1,0 +1,79 @@
+"""The project's files, parsed only when a question needs them."""
+
+import string
+from collections.abc import Iterable, Mapping
+
+from .module import Module
+from .source import Source
+
+PYTHON = (".py", ".ipynb")
+MAX_CHARACTERS = 2_000_000
+
+_WORD = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
+_WORDS_ONLY = bytes(byte if byte in _WORD else 32 for byte in range(256))
+
+ParseError = SyntaxError | ValueError | RecursionError | MemoryError
+
+
+class Files:
+    """`texts` maps paths (relative to the root, with `/`) to text, and may load it lazily."""
+
+    def __init__(self, texts: Mapping[str, str], skip_nothing: bool = False) -> None:
+        self._texts = texts
+        self._skip_nothing = skip_nothing
+        self.paths = sorted(texts)
+        self.python = [path for path in self.paths if path.endswith(PYTHON)]
+        self.changed: dict[str, str] = {}
+        self.unparsable: dict[str, ParseError] = {}
+        self._sources: dict[str, Source] = {}
+        self._holders: dict[bytes, list[str]] = {}
+        for path in self.python:
+            self._index(path)
+
+    def _index(self, path: str) -> None:
+        holders = self._holders
+        for word in set(self.text(path).encode(errors="replace").translate(_WORDS_ONLY).split()):
+            if word in holders:
+                holders[word].append(path)
+            else:
+                holders[word] = [path]
+
+    def text(self, path: str) -> str:
+        return self.changed[path] if path in self.changed else self._texts[path]
+
+    def replace(self, source: Source) -> None:
+        """Later questions see this version. The word index only grows, as it only rules out."""
+        self.changed[source.path] = source.text
+        self._sources[source.path] = source
+        if isinstance(source, Module):
+            self._index(source.path)
+
+    def source(self, path: str) -> Source:
+        """A `Module` if the file is Python and parses."""
+        if path not in self._sources:
+            try:
+                self._sources[path] = load(path, self.text(path))
+            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+                self.unparsable[path] = error.with_traceback(None)
+                self._sources[path] = Source(path, self.text(path))
+        return self._sources[path]
+
+    def holding(self, *words: str) -> set[str]:
+        """Paths of the Python files with one of these whole words, also in comments and strings."""
+        return {path for word in words for path in self._holders.get(word.encode(), ())}
+
+    def candidates(self, *words: str) -> set[str]:
+        """Like `holding`, for use as a filter that must not change any result."""
+        return set(self.python) if self._skip_nothing else self.holding(*words)
+
+    def modules(self, paths: Iterable[str]) -> list[Module]:
+        sources = (self.source(path) for path in sorted(paths))
+        return [source for source in sources if isinstance(source, Module)]
+
+
+def load(path: str, text: str) -> Source:
+    if not path.endswith(PYTHON):
+        return Source(path, text)
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"longer than the limit of {MAX_CHARACTERS:,} characters")
+    return Module(path, text)

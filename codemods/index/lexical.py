@@ -1,0 +1,42 @@
+"""Tells strings and comments from code, in pieces of text that need not parse."""
+
+import re
+from collections.abc import Iterator
+
+_STRING_OR_COMMENT = re.compile(
+    r"#[^\r\n]*"
+    r'|"""(?:[^"\\]|\\.|"(?!""))*?"""'
+    r"|'''(?:[^'\\]|\\.|'(?!''))*?'''"
+    r'|"(?:[^"\\\r\n]|\\\r\n|\\.)*"'
+    r"|'(?:[^'\\\r\n]|\\\r\n|\\.)*'",
+    re.DOTALL,
+)
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+
+
+def comments(text: str) -> Iterator[re.Match[str]]:
+    return (match for match in _STRING_OR_COMMENT.finditer(text) if match.group()[0] == "#")
+
+
+def multiline_strings(text: str) -> list[tuple[int, int]]:
+    found = (match for match in _STRING_OR_COMMENT.finditer(text) if match.group()[0] != "#")
+    return [match.span() for match in found if "\n" in match.group() or "\r" in match.group()]
+
+
+def blanked(text: str) -> str:
+    """The text with spaces in place of its comments."""
+
+    def blank(match: re.Match[str]) -> str:
+        return " " * len(match.group()) if match.group()[0] == "#" else match.group()
+
+    return _STRING_OR_COMMENT.sub(blank, text) if "#" in text else text
+
+
+def names(text: str) -> set[str]:
+    """Identifiers that the code may read as variables."""
+
+    def formatted_only(match: re.Match[str]) -> str:
+        prefix = text[max(0, match.start() - 2) : match.start()].lower()
+        return match.group() if match.group()[0] != "#" and "f" in prefix else " "
+
+    return set(_NAME.findall(_STRING_OR_COMMENT.sub(formatted_only, text)))

@@ -1,0 +1,140 @@
+"""One parsed Python file, indexed in a single walk."""
+
+import ast
+import warnings
+from collections import defaultdict
+from functools import cached_property
+from typing import Any, TypeVar
+
+from .source import Source
+
+N = TypeVar("N", bound=ast.AST)
+
+_LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "module", "level"}
+_LEAF_FIELDS |= {"kind", "type_comment", "type_ignores", "is_async", "simple", "conversion"}
+_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), ast.Global: (), ast.Nonlocal: ()}
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Odd escapes in the user's strings are not our business.
+        return ast.parse(text)
+
+
+class Module(Source):
+    """Raises what `ast.parse` raises. Every table lists its nodes in source order."""
+
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(path, text)
+        self.tree = parse(text)
+        self._ascii = text.isascii()
+        self._by_type: dict[type, list[Any]] = defaultdict(list)
+        # By name, filled on demand by `scopes`: scope -> binders, and binder -> reads.
+        self.scoped_binders: dict[str, dict[ast.AST, list[ast.AST]]] = {}
+        self.readers: dict[str, dict[ast.AST, list[ast.Name]]] = {}
+        root: Any = self.tree
+        root.parent, root.module = None, self
+        stack, by_type = [root], self._by_type
+        while stack:
+            node = stack.pop()
+            kind = type(node)
+            by_type[kind].append(node)
+            fields = _FIELDS.get(kind)
+            if fields is None:
+                fields = _FIELDS[kind] = tuple(f for f in kind._fields if f not in _LEAF_FIELDS)[
+                    ::-1
+                ]
+            for field in fields:
+                value = getattr(node, field)
+                if type(value) is list:
+                    for child in reversed(value):
+                        if child is not None and type(child) is not str:
+                            child.parent = node
+                            stack.append(child)
+                elif isinstance(value, ast.AST):
+                    value.parent = node  # pyright: ignore[reportAttributeAccessIssue]
+                    stack.append(value)
+
+    def nodes(self, kind: type[N]) -> list[N]:
+        return self._by_type.get(kind, [])
+
+    def _grouped(self, kind: type[N], field: str) -> dict[str, list[N]]:
+        groups: dict[str, list[N]] = {}
+        for node in self.nodes(kind):
+            key = getattr(node, field)
+            if type(key) is str:
+                groups.setdefault(key, []).append(node)
+        return groups
+
+    @cached_property
+    def names(self) -> dict[str, list[ast.Name]]:
+        return self._grouped(ast.Name, "id")
+
+    @cached_property
+    def attributes(self) -> dict[str, list[ast.Attribute]]:
+        return self._grouped(ast.Attribute, "attr")
+
+    @cached_property
+    def strings(self) -> dict[str, list[ast.Constant]]:
+        return self._grouped(ast.Constant, "value")
+
+    @cached_property
+    def keywords(self) -> dict[str, list[ast.keyword]]:
+        return self._grouped(ast.keyword, "arg")
+
+    @cached_property
+    def functions(self) -> dict[str, list[ast.FunctionDef]]:
+        return self._grouped(ast.FunctionDef, "name")
+
+    @cached_property
+    def declarations(self) -> dict[str, list[ast.AST]]:
+        """What binds each name, other than as the target of an assignment."""
+        found: dict[str, list[ast.AST]] = {}
+        for kind in ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler:
+            for node in self.nodes(kind):
+                found.setdefault(node.name or "", []).append(node)
+        for parameter in self.nodes(ast.arg):
+            found.setdefault(parameter.arg, []).append(parameter)
+        for alias in self.nodes(ast.alias):
+            found.setdefault(local_name(alias), []).append(alias)
+        return found
+
+    @cached_property
+    def quote(self) -> str:
+        """The quotation mark that the file prefers."""
+        sample = [
+            self.start(node) for nodes in list(self.strings.values())[:40] for node in nodes[:1]
+        ]
+        marks = [self.text[at] for at in sample if self.text[at : at + 3] != '"""']
+        return "'" if marks.count("'") > marks.count('"') else '"'
+
+    def _offset(self, line: int, column: int) -> int:
+        start = self.line_starts[line - 1]
+        if self._ascii:
+            return start + column
+        # ast counts columns in UTF-8 bytes.
+        return start + len(
+            self.text[start : start + column].encode()[:column].decode(errors="ignore")
+        )
+
+    def start(self, node: Any) -> int:
+        """A decorated definition starts at its `def` or `class`."""
+        return self._offset(node.lineno, node.col_offset)
+
+    def end(self, node: Any) -> int:
+        return self._offset(node.end_lineno, node.end_col_offset)
+
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        """A decorated definition starts at its first `@`."""
+        start, end = self.start(node), self.end(node)
+        if decorators := getattr(node, "decorator_list", None):
+            start = self.text.rindex("@", 0, self.start(decorators[0]))
+        return start, end
+
+    def source(self, node: ast.AST) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+
+def local_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]

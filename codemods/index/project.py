@@ -1,0 +1,147 @@
+"""What a rule is given: the whole project, and the questions that it can ask about it."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from ...templates import Templates
+from .classes import Classes
+from .files import Files
+from .flow import Flow
+from .imports import Imports, imported_name
+from .module import Module
+from .names import Names
+from .syntax import call_of, is_read, parent
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    keep_old_stack: bool = False
+    partial: bool = False
+    action_columns: Literal["inputs", "all"] = "inputs"
+    templates: Path | None = None
+    select: tuple[str, ...] = ()
+    """Codes or their prefixes; empty for all."""
+    ignore: tuple[str, ...] = ()
+    with_related: bool = False
+    skip_nothing: bool = False
+    """Search every Python file, whatever words it holds. Tests compare the results."""
+
+    def enables(self, code: str) -> bool:
+        return code.startswith(self.select or "") and not code.startswith(self.ignore)
+
+
+class Project:
+    """One version of the project's files. A search parses only the files that hold its words."""
+
+    def __init__(self, files: Files, options: Options, templates: Templates) -> None:
+        self.files = files
+        self.options = options
+        self.templates = templates
+        self.imports = Imports(files)
+        self.names = Names(files, self.imports)
+        self.classes = Classes(self.names)
+        self.flow = Flow(self.names, self.classes)
+        self.facts: dict[object, Any] = {}
+
+    def mentioning(self, *words: str) -> list[Module]:
+        """A cheap filter only: the result must not depend on which files it leaves out."""
+        return self.files.modules(self.files.candidates(*words))
+
+    @cached_property
+    def ray_modules(self) -> list[Module]:
+        """The files that import Ray."""
+        paths = (p for p in self.files.holding("ray") if _RAY_IMPORT.search(self.files.text(p)))
+        return self.files.modules(paths)
+
+    def _search(self, table: str, words: tuple[str, ...]) -> Iterator[Any]:
+        for module in self.mentioning(*words):
+            for word in words:
+                yield from getattr(module, table).get(word, ())
+
+    def attributes(self, *names: str) -> Iterator[ast.Attribute]:
+        return self._search("attributes", names)
+
+    def keywords(self, *names: str) -> Iterator[ast.keyword]:
+        return self._search("keywords", names)
+
+    def strings(self, *values: str) -> Iterator[ast.Constant]:
+        """String literals that equal one of these single words."""
+        return self._search("strings", values)
+
+    def functions(self, *names: str) -> Iterator[ast.FunctionDef]:
+        return self._search("functions", names)
+
+    def method_calls(self, *names: str) -> Iterator[ast.Call]:
+        return filter(None, map(call_of, self.attributes(*names)))
+
+    @cached_property
+    def ray_references(self) -> dict[str, list[ast.expr]]:
+        """Every name and attribute that stands for something of Ray's, by its last dotted part."""
+        found: dict[str, list[ast.expr]] = {}
+        queue: list[ast.AST] = []
+        for module in self.ray_modules:
+            # Re-exports are reached from where they are made, so no other import is followed.
+            queue += (a for a in module.nodes(ast.alias) if imported_name(a).split(".")[0] == "ray")
+            if "*" in module.declarations:
+                queue += filter(is_read, module.nodes(ast.Name))
+        seen: set[ast.AST] = set()
+        for node in queue:
+            if node in seen:
+                continue
+            seen.add(node)
+            name = self.names.qualified(node) or ""
+            if name.partition(".")[0] != "ray":
+                continue
+            outer = parent(node)
+            if not isinstance(node, ast.expr) or not is_read(node):
+                queue += () if isinstance(node, ast.Attribute) else self.names.references(node)
+                continue
+            found.setdefault(name.rpartition(".")[2], []).append(node)
+            if isinstance(outer, ast.Attribute):
+                queue.append(outer)
+            elif isinstance(outer, ast.Assign):
+                queue += (target for target in outer.targets if isinstance(target, ast.Name))
+        return found
+
+    def references(self, *patterns: str) -> list[ast.expr]:
+        """Expressions that name something of Ray's, such as `ray.rllib.*ModelCatalog`.
+
+        The part after a pattern's last `.` or `*` is a whole name.
+        """
+        last = dict.fromkeys(re.split(r"[.*]", pattern)[-1] for pattern in patterns)
+        nodes = (node for name in last for node in self.ray_references.get(name, ()))
+        return [node for node in nodes if self.names.matches(node, *patterns)]
+
+    def calls_to(self, *patterns: str) -> list[ast.Call]:
+        return list(filter(None, map(call_of, self.references(*patterns))))
+
+    def subclasses_of(self, *patterns: str) -> list[ast.ClassDef]:
+        """The project's classes below one of Ray's, in any file."""
+        nodes = (node for nodes in self.ray_references.values() for node in nodes)
+        owners = map(parent, nodes)
+        classes = dict.fromkeys(owner for owner in owners if isinstance(owner, ast.ClassDef))
+        return self.classes.descendants(
+            *(c for c in classes if self.classes.inherits(c, *patterns))
+        )
+
+
+_RAY_IMPORT = re.compile(r"from\s+ray\b|import\s[\w\s,.]{0,200}?\bray\b")
+
+
+def fact(compute: Callable[[Project], T]) -> Callable[[Project], T]:
+    """Computes an analysis once for each version of the project."""
+
+    @wraps(compute)
+    def cached(project: Project) -> T:
+        if compute not in project.facts:
+            project.facts[compute] = compute(project)
+        return project.facts[compute]
+
+    return cached

@@ -1,0 +1,151 @@
+"""Small questions about syntax nodes of an indexed module."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from .module import Module
+
+N = TypeVar("N", bound=ast.AST)
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+def parent(node: Any) -> Any:
+    """None for a module's root."""
+    return node.parent
+
+
+def ancestors(node: Any) -> Iterator[ast.AST]:
+    while (node := node.parent) is not None:
+        yield node
+
+
+def module_of(node: Any) -> Module:
+    while node.parent is not None:
+        node = node.parent
+    return node.module
+
+
+def enclosing(node: ast.AST, kind: type[N] | tuple[type[N], ...]) -> N | None:
+    return next((outer for outer in ancestors(node) if isinstance(outer, kind)), None)
+
+
+def within(node: ast.AST, outer: ast.AST) -> bool:
+    return node is outer or any(ancestor is outer for ancestor in ancestors(node))
+
+
+def statement_of(node: Any) -> ast.stmt:
+    while not isinstance(node, ast.stmt):
+        node = node.parent
+    return node
+
+
+def block_of(statement: ast.stmt) -> list[ast.stmt]:
+    """The list of statements that holds this one."""
+    owner, place = parent(statement), (statement.lineno, statement.col_offset)
+    for field in "finalbody", "orelse":
+        block = getattr(owner, field, None)
+        if block and (block[0].lineno, block[0].col_offset) <= place:
+            return block
+    return owner.body
+
+
+def source_of(node: ast.AST) -> str:
+    """The node's text as it stands. In an edit use `code`, which lets other edits apply."""
+    return module_of(node).source(node)
+
+
+def text_of(node: ast.AST | None) -> str | None:
+    """The value of a string literal."""
+    return node.value if isinstance(node, ast.Constant) and type(node.value) is str else None
+
+
+def last_name(node: ast.AST) -> str | None:
+    """`c` of `c`, `a.b.c` and `a.b.c(...)`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def is_name(node: ast.AST | None, name: str | None) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
+
+
+def is_read(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Load)
+
+
+def call_of(node: ast.AST) -> ast.Call | None:
+    """The call in which this node is what is called."""
+    outer = parent(node)
+    return outer if isinstance(outer, ast.Call) and outer.func is node else None
+
+
+def argument(call: ast.Call, position: int | None, name: str | None = None) -> ast.expr | None:
+    """The argument given by keyword, or else at a position before any `*args`."""
+    for keyword in call.keywords:
+        if name is not None and keyword.arg == name:
+            return keyword.value
+    if position is None or not 0 <= position < len(call.args):
+        return None
+    unpacked = any(isinstance(given, ast.Starred) for given in call.args[: position + 1])
+    return None if unpacked else call.args[position]
+
+
+def positional_parameters(function: Function) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args]
+
+
+def default_of(parameter: ast.arg) -> ast.expr | None:
+    arguments: ast.arguments = parent(parameter)
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(positional[::-1], arguments.defaults[::-1], strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return next((default for owner, default in pairs if owner is parameter), None)
+
+
+def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    """All nodes below this one, without the insides of nested functions and classes."""
+    stack = list(ast.iter_child_nodes(scope))[::-1]
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            stack.extend(list(ast.iter_child_nodes(node))[::-1])
+
+
+def returns(function: Function) -> list[ast.Return]:
+    return [node for node in own_nodes(function) if isinstance(node, ast.Return)]
+
+
+def has_decorator(function: ast.AST, name: str) -> bool:
+    return any(last_name(node) == name for node in getattr(function, "decorator_list", ()))
+
+
+def self_parameter(function: ast.AST) -> ast.arg | None:
+    """The first parameter of a method."""
+    if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+        return None
+    if not isinstance(parent(function), ast.ClassDef) or has_decorator(function, "staticmethod"):
+        return None
+    return next(iter(positional_parameters(function)), None)
+
+
+def is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and text_of(statement.value) is not None
+
+
+def dict_items(node: ast.AST) -> list[tuple[ast.expr | str | None, ast.expr]] | None:
+    """(key, value) of `{...}` or `dict(...)`; a literal key as str, None for what is unpacked."""
+    if isinstance(node, ast.Dict):
+        pairs = zip(node.keys, node.values, strict=True)
+        return [(text_of(key) or key, value) for key, value in pairs]
+    if isinstance(node, ast.Call) and is_name(node.func, "dict"):
+        return [*((None, arg) for arg in node.args), *((k.arg, k.value) for k in node.keywords)]
+    return None

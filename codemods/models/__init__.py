@@ -1,0 +1,1 @@
+"""Analyses ModelV2 classes and writes their RLModule form."""

@@ -1,0 +1,1 @@
+"""The rules, by topic, one to a file."""
