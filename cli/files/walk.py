@@ -1,0 +1,101 @@
+"""Lists the files of a project that the rules can read."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+PYTHON = (".py", ".ipynb")
+_SUFFIXES = (*PYTHON, ".yaml", ".yml", ".json")
+_NAMES = ("pyproject.toml", "setup.cfg")
+_FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
+_ENVIRONMENT_SIGNS = {"pyvenv.cfg", "conda-meta"}
+
+Matcher = Callable[[str], bool | None]
+"""Takes a relative path, with a final `/` for a folder. None if no pattern speaks of it."""
+
+
+def is_supported(path: str) -> bool:
+    if path.endswith(".txt"):
+        return any("requirements" in part for part in path.split("/")[-2:])
+    return path.endswith(_SUFFIXES) or path.rpartition("/")[2] in _NAMES
+
+
+def is_foreign(folder_name: str) -> bool:
+    return folder_name.startswith(".") or folder_name in _FOREIGN_FOLDERS
+
+
+def matcher(patterns: Iterable[str]) -> Matcher:
+    """For patterns in the syntax of `.gitignore`."""
+    import pathspec
+
+    def valid(pattern: str) -> bool:
+        try:
+            return bool(pathspec.GitIgnoreSpec.from_lines([pattern]))
+        except (ValueError, re.error):
+            return False  # git passes over a malformed line too.
+
+    spec = pathspec.GitIgnoreSpec.from_lines(filter(valid, patterns))
+    return lambda path: spec.check_file(path).include
+
+
+def _ignore_file(path: Path) -> list[tuple[str, Matcher]]:
+    try:
+        lines = path.read_text("utf-8-sig", "replace").splitlines()
+    except OSError:
+        return []
+    return [(os.path.join(path.parent.as_posix(), "").replace(os.sep, "/"), matcher(lines))]
+
+
+def _ignored(path: str, ignores: list[tuple[str, Matcher]]) -> bool:
+    for base, matches in reversed(ignores):
+        if (verdict := matches(path[len(base) :])) is not None:
+            return verdict
+    return False
+
+
+def _inherited_ignores(folder: Path) -> list[tuple[str, Matcher]]:
+    """From the folders above, up to the repository's top."""
+    if (folder / ".git").exists():
+        return []
+    for depth, above in enumerate(folder.parents):
+        if os.path.exists(above / ".git"):
+            files = (parent / ".gitignore" for parent in reversed(folder.parents[: depth + 1]))
+            return [entry for file in files for entry in _ignore_file(file)]
+    return []
+
+
+def is_ignored(folder: Path) -> bool:
+    return _ignored(f"{folder.as_posix()}/", _inherited_ignores(folder))
+
+
+def walk(top: Path, recurse: bool, on_error: Callable[[str, OSError], None]) -> Iterator[str]:
+    """Absolute paths with `/`. Links to folders are not followed, so there are no loops."""
+    inherited = _inherited_ignores(top)
+    start = top.as_posix().rstrip("/") + "/"
+    # A folder that the user asks for is wanted, even if the repository ignores it.
+    stack = [(start, [] if _ignored(start, inherited) else inherited)]
+    while stack:
+        folder, ignores = stack.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError as error:
+            on_error(folder, error)
+            continue
+        if folder != start and not _ENVIRONMENT_SIGNS.isdisjoint(entries):
+            continue
+        if ".gitignore" in entries:
+            ignores = ignores + _ignore_file(Path(folder, ".gitignore"))
+        for name, entry in entries.items():
+            path = folder + name
+            if entry.is_dir(follow_symlinks=False):
+                if recurse and not is_foreign(name) and not _ignored(f"{path}/", ignores):
+                    stack.append((f"{path}/", ignores))
+            elif (
+                is_supported(path)
+                and not name.startswith(".")
+                and (os.path.isfile(path) if entry.is_symlink() else entry.is_file())
+                and not _ignored(path, ignores)
+            ):
+                yield path

@@ -1,0 +1,66 @@
+"""The `rllib-migrate` command. Each subcommand is imported only when it runs."""
+
+import gc
+import importlib
+import io
+import sys
+from typing import Any
+
+import click
+
+from .errors import FAILED, INTERRUPTED, describe
+from .terminal import complain
+
+COMMANDS = {
+    "migrate": "Rewrite a project in place, or preview the change.",
+    "check": "List the findings and write nothing.",
+    "undo": "Put back what the last migrate replaced.",
+    "verify": "Run the old and the new code side by side and compare them.",
+    "checkpoint": "Carry trained weights over to the new stack.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f".{cmd_name}", __package__), cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise  # click reports these, and ends a closed pipe quietly.
+        except (KeyboardInterrupt, click.Abort):
+            complain("interrupted")
+            ctx.exit(INTERRUPTED)
+        except Exception as error:
+            complain(describe(error))
+            ctx.exit(FAILED)
+
+
+@click.group("rllib-migrate", _LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(None, "-V", "--version", package_name="rllib-migrate")
+def cli() -> None:
+    """Move a Ray RLlib project from the old API stack (ModelV2) to the new one (RLModule).
+
+    \b
+    Start with a preview:  rllib-migrate migrate --diff .
+    Exit status: 0 nothing is left to do, 1 something is, 2 an error.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        cli(prog_name="rllib-migrate")
+    finally:
+        gc.freeze()  # Spares the interpreter a last pass over every syntax tree.

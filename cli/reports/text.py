@@ -1,0 +1,121 @@
+"""Findings and summaries as lines of text."""
+
+import shlex
+from collections import Counter
+
+from click import style
+
+from ..outcome import AUTOMATIC, MANUAL, NOTE, Finding, Outcome, Problem
+from ..terminal import complain, counted, printable, say, shown_path
+
+_COLOURS = {AUTOMATIC: "green", MANUAL: "red", NOTE: "cyan"}
+_MOST_FILES = 20
+
+
+def place(item: Finding | Problem) -> str:
+    """A notebook's cell is spelled as ruff spells it."""
+    cell = f":cell {item.cell}" if item.cell else ""
+    column = item.column if isinstance(item, Finding) else 1
+    return f"{printable(shown_path(item.path))}{cell}:{item.line}:{column}"
+
+
+def finding_line(finding: Finding) -> str:
+    code = style(finding.code, fg=_COLOURS[finding.kind], bold=True)
+    return f"{place(finding)}: {code} {printable(finding.message)} [{finding.kind}]"
+
+
+def print_problems(outcome: Outcome) -> None:
+    for problem in outcome.problems:
+        if not problem.path.is_dir():
+            label = style("error:", fg="red", bold=True)
+            say(f"{place(problem)}: {label} {printable(problem.message)}", err=True)
+        elif outcome.projects == [problem.path]:
+            complain(problem.message)
+        else:
+            complain(f"{shown_path(problem.path)}: {problem.message}")
+
+
+def headline(outcome: Outcome) -> str:
+    manual, notes = len(outcome.of_kind(MANUAL)), len(outcome.of_kind(NOTE))
+    automatic = len(outcome.of_kind(AUTOMATIC))
+    parts = [
+        (
+            automatic,
+            f"{counted(automatic, 'automatic change')}{' made' if outcome.written else ''}",
+        ),
+        (manual, f"{counted(manual, 'finding')} for a person"),
+        (notes, counted(notes, "note")),
+        (len(outcome.problems), counted(len(outcome.problems), "error")),
+    ]
+    found = ", ".join(text for number, text in parts if number) or "nothing to migrate"
+    return f"{counted(outcome.files, 'file')} examined: {found}."
+
+
+def print_findings(outcome: Outcome, quiet: bool) -> None:
+    """What `check` prints. Standard output holds findings only."""
+    if shown := [f for f in outcome.findings if not (quiet and f.kind == NOTE)]:
+        say("\n".join(map(finding_line, shown)))
+    print_problems(outcome)
+    if not quiet and (outcome.files or not outcome.aborted):
+        say(headline(outcome), err=True)
+        if outcome.of_kind(AUTOMATIC):
+            say("`rllib-migrate migrate` makes the automatic changes; --diff previews.", err=True)
+
+
+def distinct_notes(outcome: Outcome) -> list[tuple[Finding, int]]:
+    """The first note of each rule, and how many that rule has."""
+    notes = outcome.of_kind(NOTE)
+    firsts = {note.code: note for note in reversed(notes)}
+    return [(firsts[code], count) for code, count in Counter(n.code for n in notes).items()]
+
+
+def print_summary(outcome: Outcome, quiet: bool, *, err: bool) -> None:
+    """What `migrate` ends with."""
+    manual = list(map(finding_line, outcome.of_kind(MANUAL)))
+    if quiet or outcome.aborted:
+        blocks = [manual] if quiet else []
+    else:
+        notes = [
+            finding_line(note) + (f" (and {count - 1} more)" if count > 1 else "")
+            for note, count in distinct_notes(outcome)
+        ]
+        verb = "Changed" if outcome.written else "Would change"
+        blocks = [
+            _titled(f"{verb} {counted(len(outcome.changes), 'file')}:", _changed_files(outcome)),
+            _titled("Needs a person:", manual),
+            _titled("Differences between the stacks:", notes),
+            [headline(outcome), *_next_steps(outcome)],
+        ]
+    if text := "\n\n".join("\n".join(block) for block in blocks if block):
+        say(text, err=err)
+    print_problems(outcome)
+    if outcome.aborted and not quiet and len(outcome.projects) > 1:
+        say("Nothing was changed.", err=True)
+
+
+def _titled(title: str, lines: list[str]) -> list[str]:
+    return [style(title, bold=True), *lines] if lines else []
+
+
+def _changed_files(outcome: Outcome) -> list[str]:
+    lines = [
+        f"  {printable(shown_path(change.path))}{' (new)' if change.before is None else ''}"
+        for change in outcome.changes[:_MOST_FILES]
+    ]
+    more = len(outcome.changes) - len(lines)
+    return [*lines, f"  and {more} more"] if more else lines
+
+
+def _next_steps(outcome: Outcome) -> list[str]:
+    steps = []
+    if manual := outcome.of_kind(MANUAL):
+        steps.append((f"explain {manual[0].code}", "says more; fix these, then migrate again"))
+    if outcome.changes and outcome.written:
+        projects = sorted({change.project for change in outcome.changes})
+        where = printable(shlex.quote(shown_path(projects[0]))) if len(projects) == 1 else ""
+        steps.append(("verify --help", "shows how to compare the old and the new code on Ray"))
+        steps.append((f"undo {where}".removesuffix(" .").strip(), "puts everything back"))
+    lines = [f"  rllib-migrate {command}  # {purpose}" for command, purpose in steps]
+    if outcome.changes and not outcome.written:
+        lines.insert(0, "  Run the same command without --diff to write the changes.")
+    return _titled("Next:", lines)
