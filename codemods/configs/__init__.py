@@ -1,0 +1,1 @@
+"""Finds RLlib configs in every form, and edits them."""

@@ -1,0 +1,213 @@
+"""Resolves `custom_model` and `custom_action_dist` through `ModelCatalog`'s registrations."""
+
+import ast
+from dataclasses import dataclass, field
+
+from ..index.module import Module
+from ..index.project import Project, fact
+from ..index.syntax import argument, call_of, last_name, module_of, parent, text_of
+from .links import linked_modules
+from .tracing import tracer
+
+MODEL, DISTRIBUTION = "register_custom_model", "register_custom_action_dist"
+_PARAMETERS = {
+    MODEL: ("model_name", "model_class"),
+    DISTRIBUTION: ("action_dist_name", "action_dist_class"),
+}
+_OLD_BASES = {
+    MODEL: ("ray.rllib.*Model*", "ray.rllib.*Network", "ray.rllib.*Net", "ray.rllib.*Wrapper"),
+    DISTRIBUTION: ("ray.rllib.models.*action_dist.*", "ray.rllib.models.ActionDistribution"),
+}
+
+
+@dataclass(eq=False)
+class Classes:
+    """What an expression can stand for."""
+
+    own: list[ast.ClassDef] = field(default_factory=list)
+    foreign: list[ast.AST] = field(default_factory=list)
+    """Classes of libraries."""
+    guessed: bool = False
+    """The code picks at run time, so `own` holds all that could fit."""
+
+
+@dataclass(eq=False)
+class Registration:
+    call: ast.Call
+    given: ast.expr | None
+    names: list[str] | None
+    """None if only the running code tells."""
+    classes: Classes
+
+
+@dataclass(eq=False)
+class Choice(Classes):
+    """What a value of `custom_model` can name."""
+
+    registrations: list[Registration] = field(default_factory=list)
+    direct: bool = True
+    """The value is the class itself."""
+    by_dotted_path: bool = False
+    may_be_none: bool = False
+    searched: bool = False
+    unknown: list[ast.AST] = field(default_factory=list)
+    """Names that nothing registers."""
+
+
+def is_tensorflow(project: Project, cls: ast.ClassDef) -> bool:
+    return project.classes.inherits(cls, "ray.rllib.*.tf.*", "ray.rllib.*TF*", "ray.rllib.*.Model")
+
+
+def _candidates(project: Project, kind: str) -> list[ast.ClassDef]:
+    found = project.subclasses_of(*_OLD_BASES[kind])
+    other = ("ray.rllib.core.*", "ray.rllib.env.*", "ray.rllib.utils.*", "ray.rllib.*Policy*")
+    if kind == MODEL:
+        other += _OLD_BASES[DISTRIBUTION]
+    return [cls for cls in found if not project.classes.inherits(cls, *other)]
+
+
+def _add_class(project: Project, kind: str, found: Classes, origin: ast.AST) -> None:
+    if isinstance(origin, ast.ClassDef):
+        found.own.append(origin)
+    elif project.names.qualified(origin):
+        found.foreign.append(origin)
+    elif not isinstance(origin, ast.Constant):
+        candidates = _candidates(project, kind)
+        named = [cls for cls in candidates if cls.name == last_name(origin)]
+        found.own += named or [cls for cls in candidates if not is_tensorflow(project, cls)]
+        found.guessed = True
+
+
+def _names(project: Project, node: ast.AST) -> list[str | None]:
+    """The strings that a value can be, also as `Model.__name__`."""
+    found: list[str | None] = []
+    for origin in tracer(project).values(node):
+        if isinstance(origin, ast.Attribute) and origin.attr == "__name__":
+            owners = project.flow.origins(origin.value)
+            found += (o.name if isinstance(o, ast.ClassDef) else None for o in owners)
+        else:
+            found.append(text_of(origin))
+    return found
+
+
+@fact
+def _all_registrations(project: Project) -> dict[str, list[Registration]]:
+    found: dict[str, list[Registration]] = {MODEL: [], DISTRIBUTION: []}
+    for kind, (name_parameter, class_parameter) in _PARAMETERS.items():
+        for reference in project.references(f"ray.rllib.*ModelCatalog.{kind}"):
+            for call in filter(None, map(call_of, project.flow.uses(reference))):
+                name, given = argument(call, 0, name_parameter), argument(call, 1, class_parameter)
+                classes = Classes()
+                for origin in project.flow.origins(given) if given else [call]:
+                    _add_class(project, kind, classes, origin)
+                names = _names(project, name) if name else [None]
+                known = None if None in names else list(filter(None, names))
+                if all(call is not other.call for other in found[kind]):
+                    found[kind].append(Registration(call, given, known, classes))
+    return found
+
+
+def registrations(project: Project, kind: str = MODEL) -> list[Registration]:
+    return _all_registrations(project)[kind]
+
+
+def _nearest(project: Project, found: list[Registration], near: list[Module]) -> list[Registration]:
+    """Scripts reuse a name for different classes; each sees its own file and its imports."""
+    if len(found) < 2:
+        return found
+    own = [one for one in found if module_of(one.call) in near]
+    imported = {other for module in near for other in linked_modules(project, module)}
+    return [*own, *(r for r in found if r not in own and module_of(r.call) in imported)] or found
+
+
+def _by_path(project: Project, path: str, near: ast.AST) -> list[ast.ClassDef]:
+    dotted, _, name = path.rpartition(".")
+    source = project.imports.find(dotted, module_of(near).path) if dotted else None
+    if source is None and module_of(near).path.endswith(dotted.replace(".", "/") + ".py"):
+        module = module_of(near)
+    elif source is None:
+        return []
+    else:
+        module = source.module
+    found = (
+        o for binder in project.names.member(module, name) for o in project.flow.origins(binder)
+    )
+    return [origin for origin in found if isinstance(origin, ast.ClassDef)]
+
+
+def _is_text(node: ast.AST) -> bool:
+    """Whether a value that cannot be followed is more likely a name than a class."""
+    return not (isinstance(node, ast.Call) and last_name(node) in ("getattr", "type"))
+
+
+def choice_of(project: Project, value: ast.AST, near: list[Module], kind: str = MODEL) -> Choice:
+    """`near` are the files of the config that holds the value."""
+    found, registered = Choice(), registrations(project, kind)
+    near = [module_of(value), *near]
+    origins = tracer(project).values(value)
+    found.searched = origins != project.flow.origins(value)
+    for origin in origins:
+        if isinstance(origin, ast.Constant) and not origin.value:
+            found.may_be_none = True
+        elif isinstance(origin, ast.ClassDef) or _is_library_class(project, origin):
+            _add_class(project, kind, found, origin)
+        else:
+            found.direct = False
+            for name in _names(project, origin):
+                _add_named(project, kind, found, origin, name, registered, near)
+    found.own = list(dict.fromkeys(found.own))
+    return found
+
+
+def _is_library_class(project: Project, node: ast.AST) -> bool:
+    name = project.names.qualified(node)
+    return bool(name) and (name or "").rpartition(".")[2][:1].isupper()
+
+
+def _add_named(
+    project: Project,
+    kind: str,
+    found: Choice,
+    origin: ast.AST,
+    name: str | None,
+    registered: list[Registration],
+    near: list[Module],
+) -> None:
+    if name is None:
+        fitting = registered if _is_text(origin) else []
+        found.guessed = True
+    else:
+        fitting = [one for one in registered if one.names and name in one.names]
+        if not fitting and (classes := _by_path(project, name, origin)):
+            found.own += classes
+            found.by_dotted_path = True
+            return
+        fitting = fitting or [one for one in registered if one.names is None]
+    fitting = _nearest(project, fitting, near)
+    if not fitting:
+        if name is None:
+            _add_class(project, kind, found, origin)
+        if name is not None or not found.own:
+            found.unknown.append(origin)
+    for one in fitting:
+        found.registrations.append(one)
+        found.own += _paired(project, one, name) or one.classes.own
+        found.foreign += one.classes.foreign
+        found.guessed |= one.classes.guessed or one.names is None
+
+
+def _paired(project: Project, registration: Registration, name: str | None) -> list[ast.ClassDef]:
+    """The class beside the name, where a loop or a helper registers several."""
+    if name is None or len(registration.names or ()) < 2 or not registration.call.args:
+        return []
+    found: list[ast.AST] = []
+    for origin in project.flow.origins(registration.call.args[0]):
+        outer = parent(origin)
+        if text_of(origin) == name and isinstance(outer, ast.Dict) and origin in outer.keys:
+            found += project.flow.origins(outer.values[outer.keys.index(origin)])
+        elif text_of(origin) == name:
+            beside = [*getattr(outer, "elts", ()), *getattr(outer, "args", ())]
+            found += (o for node in beside for o in project.flow.origins(node))
+        elif text_of(origin) is None:
+            found += (cls for cls in registration.classes.own if cls.name == name)
+    return [cls for cls in registration.classes.own if cls in found]

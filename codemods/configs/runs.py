@@ -1,0 +1,303 @@
+"""The project's configs. A `Run` is one config with everything that makes, changes or launches it."""
+
+import ast
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..engine.findings import Changes
+from ..engine.units import Units
+from ..index.flow import UNKNOWN
+from ..index.module import Module
+from ..index.project import Project, fact
+from ..index.syntax import argument, call_of, dict_items, last_name, module_of, parent
+from .algorithms import ANY, algorithm_class, algorithm_of_package
+from .editor import editor
+from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, canonical
+from .launches import Launch, Trainable, launches, trainables_of
+from .links import linked_modules
+from .policies import Policies, policies_in
+from .settings import Entry, Settings, merged
+from .tracing import tracer
+
+_NEW_STACK = ("rl_module_spec", "model_config", "env_to_module_connector", "learner_connector")
+_NEW_STACK += ("train_batch_size_per_learner", "learner_class")
+_DEFAULT_POLICY = "default_policy"
+_DEFAULTS = re.compile(r"\w*DEFAULT_CONFIG|COMMON_CONFIG")
+
+
+@dataclass(eq=False)
+class Run:
+    project: Project
+    settings: Settings
+    launches: list[Launch] = field(default_factory=list)
+
+    @cached_property
+    def anchor(self) -> Hashable:
+        return self.where
+
+    @cached_property
+    def where(self) -> ast.AST:
+        """The node at which findings about the whole config stand."""
+        settings = self.settings
+        return [*settings.bases, *settings.parts, *(one.call for one in self.launches),
+                *settings.nodes][0]  # fmt: skip
+
+    @cached_property
+    def modules(self) -> list[Module]:
+        """The files that make, change or launch it."""
+        nodes = [self.where, *self.settings.bases, *(e.holder for e in self.settings.entries)]
+        return list(dict.fromkeys(map(module_of, [*nodes, *(one.call for one in self.launches)])))
+
+    @cached_property
+    def trainables(self) -> list[Trainable]:
+        found = [t for base in self.settings.bases for t in _made_for(self.project, base)]
+        launched = [t for launch in self.launches for t in launch.trainables]
+        if any(t.algorithm and not t.assumed for t in found):
+            launched = [t for t in launched if t.custom or (t.algorithm and not t.assumed)]
+        return list(dict.fromkeys([*found, *launched]))
+
+    @cached_property
+    def algorithms(self) -> list[str]:
+        """Every algorithm that it may be run with, removed ones included."""
+        return sorted({t.algorithm for t in self.trainables} - {ANY})
+
+    @property
+    def algorithm(self) -> str | None:
+        return self.algorithms[0] if len(self.algorithms) == 1 else None
+
+    def inside(self, *settings: str) -> Settings:
+        return tracer(self.project).inside(self.settings, *settings)
+
+    @cached_property
+    def multiagent(self) -> Settings:
+        return self.inside("multiagent")
+
+    @cached_property
+    def evaluation(self) -> Settings:
+        return self.inside("evaluation_config")
+
+    @cached_property
+    def model(self) -> Settings:
+        return self.inside("model")
+
+    @cached_property
+    def policies(self) -> Policies:
+        return policies_in(self.project, merged([self.settings, self.multiagent]))
+
+    @cached_property
+    def multi_agent(self) -> bool:
+        """Whether it names policies other than the default one."""
+        ids = self.policies.ids
+        return not self.multiagent.complete or ids is None or bool(set(ids) - {_DEFAULT_POLICY})
+
+    def find(self, *settings: str) -> list[Entry]:
+        """The top-level entries for these canonical keys, and those in `multiagent`."""
+        return [*self.settings.find(*settings), *self.multiagent.find(*settings)]
+
+    def setting(self, key: str) -> list[ast.expr]:
+        """The values given for a key, under any of its spellings."""
+        found = [entry.value for entry in self.find(canonical(key))]
+        if key == "env":
+            found += (launch.env for launch in self.launches if launch.env)
+        return found
+
+    def constant(self, key: str, default: Any = None) -> Any:
+        """The one literal value that a key is given, `default` if it is not given, or `UNKNOWN`."""
+        values = [self.project.flow.constant(node) for node in self.setting(key)]
+        if not values:
+            return default
+        return values[0] if all(value == values[0] for value in values) else UNKNOWN
+
+    @cached_property
+    def pinned(self) -> bool:
+        """Whether it asks for the old stack."""
+        values = (self.project.flow.constant(e.value) for e in self.find(*SWITCHES))
+        return any(value is False for value in values)
+
+    @cached_property
+    def on_new_stack(self) -> bool:
+        """Whether it shows that it is meant for the new stack. Many a config shows neither."""
+        if self.pinned or self.model.find("custom_model"):
+            return False
+        switches = self.find(*SWITCHES, *HALF_WAY_SWITCHES)
+        values = [self.project.flow.constant(entry.value) for entry in switches]
+        return True in values or (False not in values and bool(self.find(*_NEW_STACK)))
+
+    def add_setting(self, key: str, value: str) -> list[tuple[ast.AST, Changes]]:
+        """Gives a canonical key this value (edit text) wherever the config is made without it.
+
+        Make one `automatic` finding of each pair, with `anchor` in its unit. A later assignment
+        in the user's code still wins. The list is empty if the config's origin is unknown.
+        """
+        given = self.find(key)
+        bases = [base for base in self.settings.bases if not _sets(self.project, base, given)]
+        return [(base, editor(self.project).put(base, key, value)) for base in bases]
+
+
+def _sets(project: Project, base: ast.expr, entries: list[Entry]) -> bool:
+    """Whether one of the entries stands in the base's own statement, or is unpacked into it."""
+    holders = {entry.holder for entry in entries}
+    node: ast.AST | None = base
+    while node is not None and node not in holders:
+        node = call_of(parent(node)) if isinstance(parent(node), ast.Attribute) else None
+    unpacked = [value for key, value in dict_items(base) or () if key is None]
+    inner = tracer(project).trace([], unpacked).entries if unpacked and holders else []
+    return node is not None or any(entry.holder in holders for entry in inner)
+
+
+def _made_for(project: Project, base: ast.expr) -> list[Trainable]:
+    if not isinstance(base, ast.Call):
+        name = project.names.qualified(base)
+        return [Trainable(algorithm_of_package(name))] if name else []
+    callee = base.func
+    if isinstance(callee, ast.Attribute) and callee.attr == "get_default_config":
+        return trainables_of(project, callee.value)
+    if isinstance(callee, ast.Attribute) and callee.attr == "from_dict":
+        callee = callee.value
+    found: list[Trainable] = []
+    for origin in project.flow.origins(callee):
+        own = origin if isinstance(origin, ast.ClassDef) else None
+        for name in project.classes.mro(own) if own else [project.names.qualified(origin)]:
+            if isinstance(name, str) and (kind := algorithm_class(name.rpartition(".")[2])):
+                found.append(Trainable(kind[0], own))
+    given = argument(base, 0, "algo_class")
+    return [*found, *(trainables_of(project, given) if given else ())]
+
+
+def _roots(project: Project) -> Iterator[ast.AST]:
+    """What makes a config with Ray's defaults, and builder calls that can be nothing else."""
+    for name, nodes in project.ray_references.items():
+        if _DEFAULTS.fullmatch(name):
+            yield from nodes
+        elif (kind := algorithm_class(name)) and kind[1]:
+            classes = [node for node in nodes if project.names.matches(node, "ray.rllib.*")]
+            classes += (p for p in map(parent, list(classes)) if isinstance(p, ast.ClassDef))
+            for use in (use for cls in classes for use in project.flow.uses(cls)):
+                made = parent(use) if getattr(parent(use), "attr", None) == "from_dict" else use
+                yield from filter(None, [call_of(made)])
+    for module in project.ray_modules:
+        for call in filter(None, map(call_of, module.attributes.get("get_default_config", ()))):
+            if trainables_of(project, getattr(call.func, "value", call)):
+                yield call
+        for method in "rollouts", "env_runners", "multi_agent", "training":
+            for call in filter(None, map(call_of, module.attributes.get(method, ()))):
+                keys = (canonical(keyword.arg or "") for keyword in call.keywords)
+                if any(key in BUILDER_OF for key in keys) and not project.flow.callees(call):
+                    yield call
+
+
+def _unlaunched(project: Project) -> Iterator[ast.AST]:
+    """Dicts of the shape `{"model": {"custom_model": ...}}`, which only RLlib reads."""
+    for node in project.strings("custom_model"):
+        model = parent(node)
+        if isinstance(model, ast.Dict) and node in model.keys:
+            for use in project.flow.uses(model):
+                items = dict_items(parent(use)) or []
+                if ("model", use) in items and any(key in TELLING for key, _ in items):
+                    yield parent(use)
+
+
+def _is_rllib(launch: Launch, settings: Settings, project: Project) -> bool:
+    if launch.certain or any(map(tracer(project).is_root, settings.bases)):
+        return True
+    keys = {entry.key for entry in settings.entries} & TELLING
+    return len(keys) > 1 or (not settings.complete and "rllib" in module_of(launch.call).text)
+
+
+def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:
+    """`algo.config` of what the call makes."""
+    outers = map(parent, project.flow.uses(call))
+    return [outer for outer in outers if getattr(outer, "attr", None) == "config"]
+
+
+@fact
+def runs(project: Project) -> list[Run]:
+    trace = tracer(project).trace
+    traced: list[tuple[Settings, list[Launch]]] = []
+    for launch in launches(project):
+        if launch.config is not None:
+            held = _algorithm_configs(project, launch.call)
+            settings = trace([launch.config], launch.mutations, held)
+            if _is_rllib(launch, settings, project):
+                traced.append((settings, [launch]))
+    seen = {node for settings, _ in traced for node in (*settings.bases, *settings.calls)}
+    for root in _roots(project):
+        if root not in seen:
+            traced.append((settings := trace([root]), []))
+            seen.update(settings.bases, settings.calls)
+    found = _joined(project, traced)
+    inner = (s for run in found for s in (run.settings, run.evaluation, run.policies.config))
+    seen = {node for settings in inner for node in settings.nodes}
+    loose = [
+        (trace([node]), []) for node in dict.fromkeys(_unlaunched(project)) if node not in seen
+    ]
+    return _joined(project, [*traced, *loose]) if loose else found
+
+
+def _joined(project: Project, traced: list[tuple[Settings, list[Launch]]]) -> list[Run]:
+    """Configs that share text are one, since that text can be rewritten in only one way."""
+    units = Units()
+    for settings, _ in traced:
+        holders = (entry.holder for entry in settings.entries)
+        units.join([settings, *settings.bases, *settings.parts, *settings.opaque, *holders])
+    groups: dict[Hashable, list[tuple[Settings, list[Launch]]]] = {}
+    for pair in traced:
+        groups.setdefault(units.find(pair[0]), []).append(pair)
+    found = []
+    for group in groups.values():
+        run = Run(project, merged(s for s, _ in group), [one for _, some in group for one in some])
+        for call in _builds(run.settings):
+            run.launches.append(Launch(call, None, [], argument(call, 0, "env")))
+            held = tracer(project).trace([], held=_algorithm_configs(project, call))
+            run.settings = merged([run.settings, held])
+        found.append(run)
+    return found
+
+
+def _builds(settings: Settings) -> list[ast.Call]:
+    methods = (parent(node) for node in settings.nodes)
+    named = (m for m in methods if getattr(m, "attr", None) in ("build", "build_algo"))
+    return list(filter(None, map(call_of, named)))
+
+
+@fact
+def _runs_by_node(project: Project) -> dict[ast.AST, list[Run]]:
+    found: dict[ast.AST, list[Run]] = {}
+    for run in runs(project):
+        for node in {*run.settings.nodes, *(launch.call for launch in run.launches)}:
+            found.setdefault(node, []).append(run)
+    return found
+
+
+def runs_of(project: Project, node: ast.AST) -> list[Run]:
+    """The runs of a config, or of an Algorithm, Tuner or `tune.run` call that is built from one."""
+    known = _runs_by_node(project)
+
+    def through(step: ast.AST) -> list[ast.AST] | None:
+        if step in known:
+            return []
+        if isinstance(step, ast.Call) and isinstance(step.func, ast.Attribute):
+            return [step.func.value] if last_name(step) == "fit" else None
+        return None
+
+    origins = project.flow.origins(node, through)
+    return list(dict.fromkeys(run for origin in origins for run in known.get(origin, ())))
+
+
+def runs_near(project: Project, node: ast.AST) -> list[Run]:
+    """The runs of the node's file, else of the files linked to it by imports, else all."""
+    module, everything = module_of(node), runs(project)
+    if own := [run for run in everything if module in run.modules]:
+        return own
+    imported = linked_modules(project, module)
+    linked = [
+        run
+        for run in everything
+        if any(
+            other in imported or module in linked_modules(project, other) for other in run.modules
+        )
+    ]
+    return linked or everything

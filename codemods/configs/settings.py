@@ -1,0 +1,96 @@
+"""What tracing finds out about one config, or about one dict inside it."""
+
+import ast
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+
+from .keys import canonical
+
+
+class Form(enum.Enum):
+    ITEM = "{'key': value}"
+    KEYWORD = "dict(key=value)"
+    ARGUMENT = "config.training(key=value)"
+    STORE = "config['key'] = value, or config.key = value"
+    DEFAULT = "config.setdefault('key', value)"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One place where a key gets a value."""
+
+    key: str | None
+    """As spelled; None if only the running code tells."""
+    name: ast.AST
+    """The key's node, keyword or attribute; the value itself for a positional argument."""
+    value: ast.expr
+    holder: ast.expr
+    """The dict, the call, or the target of the assignment."""
+    form: Form
+    builder: ast.Call | None = None
+    """The builder call that receives it, directly or through `**`."""
+    on_object: bool = False
+    """Assigned to a config object, which translates no key."""
+
+    @property
+    def setting(self) -> str | None:
+        return self.key and canonical(self.key)
+
+    @property
+    def method(self) -> str | None:
+        return getattr(self.builder.func, "attr", None) if self.builder else None
+
+
+@dataclass(frozen=True)
+class Read:
+    """`config[key]`, `config.key`, `.get(key)`, `.pop(key)`, `key in config` or `del`."""
+
+    key: str
+    name: ast.AST
+    node: ast.expr
+    receiver: ast.expr
+    on_object: bool = False
+
+    @property
+    def setting(self) -> str:
+        return canonical(self.key)
+
+
+@dataclass(eq=False)
+class Settings:
+    """Everything that any branch or caller can put into the value, in no particular order."""
+
+    entries: list[Entry] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    bases: list[ast.expr] = field(default_factory=list)
+    """Where it is first made: a dict, a call of a config class, one of Ray's default dicts."""
+    parts: list[ast.expr] = field(default_factory=list)
+    """Dicts that are merged into it."""
+    calls: list[ast.Call] = field(default_factory=list)
+    """The builder calls on it."""
+    opaque: list[ast.AST] = field(default_factory=list)
+    """Origins whose keys the code does not show."""
+    searched: list[ast.AST] = field(default_factory=list)
+    """Tune search spaces that choose among whole values."""
+    nodes: list[ast.AST] = field(default_factory=list)
+    """Every expression, target and parameter that can hold it."""
+
+    def find(self, *settings: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.setting in settings]
+
+    def reads_of(self, *settings: str) -> list[Read]:
+        return [read for read in self.reads if read.setting in settings]
+
+    @property
+    def complete(self) -> bool:
+        return not self.opaque and all(entry.key is not None for entry in self.entries)
+
+
+def merged(many: Iterable[Settings]) -> Settings:
+    many = list(many)
+    lists = (
+        list(dict.fromkeys(item for one in many for item in getattr(one, part.name)))
+        for part in fields(Settings)
+    )
+    return Settings(*lists)
