@@ -26,6 +26,8 @@ class Edit:
     text: str
     verbatim: bool = False
     """The text already has the file's layout."""
+    statements: str | None = None
+    """For an insertion of whole lines: their text, for when its neighbour is removed."""
 
 
 @dataclass(frozen=True)
@@ -126,10 +128,13 @@ def add_item(container: ast.AST, text: str) -> Addition:
     return Addition(container, text)
 
 
-def insert_before(statement: ast.stmt, text: str) -> Edit:
+def insert_before(statement: ast.stmt, text: str, start: int | None = None) -> Edit:
+    """`start` is where the text of an earlier line begins, to go above comments too."""
     module = module_of(statement)
-    start = module.span(statement)[0]
-    return Edit(start, start, text + ("\n" if module.starts_line(start) else "; "))
+    start = module.span(statement)[0] if start is None else start
+    if not module.starts_line(start):
+        return Edit(start, start, text + "; ")
+    return Edit(start, start, text + "\n", statements=indented_as(start) + "\n" + text)
 
 
 def insert_after(statement: ast.stmt, text: str) -> Edit:
@@ -137,7 +142,8 @@ def insert_after(statement: ast.stmt, text: str) -> Edit:
     start, end = module.span(statement)
     if not (module.starts_line(start) and module.ends_line(end)):
         return Edit(end, end, "; " + text)
-    return Edit(module.line_end(end), module.line_end(end), indented_as(start) + "\n" + text)
+    text = indented_as(start) + "\n" + text
+    return Edit(module.line_end(end), module.line_end(end), text, statements=text)
 
 
 def indented_as(offset: int) -> str:

@@ -18,11 +18,12 @@ _USUAL_ALIASES = {"numpy": "np", "gymnasium": "gym"}
 
 
 class ImportEditor:
-    def __init__(self, project: Project, module: Module, moves: list[ImportMove]) -> None:
+    def __init__(self, project: Project, module: Module, moves: list[ImportMove], edits: list[Edit]) -> None:
         self._project = project
         self._module = module
         self._moves = {move.alias: move for move in moves if move.target}
         self._droppable = {move.alias for move in moves}
+        self._overwritten = [edit for edit in edits if "\0=" not in edit.text]
         self._spelled: dict[tuple[str, str], str] = {}
         self._wanted: dict[tuple[str, str, str], int] = {}
         """(module, name, local name) -> the offset of its first use."""
@@ -95,13 +96,22 @@ class ImportEditor:
         taken = {key[2] for key in self._wanted if key[:2] != (source, name)}
         qualified = f"{source}.{name}".lstrip(".")
         for binder in self._binders(local):
-            # A new import may take over the name of one that a rule drops.
-            dropped = binder in self._droppable and binder not in self._moves
-            if not dropped and self._project.names.qualified(binder) != qualified:
+            if isinstance(binder, ast.alias) and self._is_vacated(binder):
+                self._droppable.add(binder)
+            elif self._project.names.qualified(binder) != qualified:
                 taken.add(local)
         local = fresh_name(local, taken)
         self._wanted.setdefault((source, name, local), offset)
         return local
+
+    def _is_vacated(self, alias: ast.alias) -> bool:
+        """Whether edits write over every use of an import, so that another may take its name."""
+        module = self._module
+        uses = self._project.names.references(alias)
+        return alias not in self._moves and all(
+            module_of(use) is module and any(e.start <= module.start(use) < e.end for e in self._overwritten)
+            for use in uses
+        )
 
     def changes(self, pieces: list[Piece], tidy: bool) -> Iterator[Change]:
         """`tidy` also drops imports of the old stack that were unused before."""
@@ -128,7 +138,7 @@ class ImportEditor:
             if alias.name == "*" or not (asked or name.partition(".")[0] in LIBRARIES):
                 continue
             local = (move and move.local) or local_name(alias)
-            if asked and local in taken_over:
+            if asked and local in taken_over and self._is_vacated(alias):
                 found.add(alias)
                 continue
             if local in written or local in module.strings:

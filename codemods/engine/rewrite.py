@@ -24,11 +24,11 @@ class Rewritten:
 def rewrite(project: Project, source: Source, changes: Iterable[Change], tidy: bool) -> Rewritten:
     """Raises `Conflict` if two changes overlap."""
     changes = list(changes)
+    edits = [change for change in changes if isinstance(change, Edit)]
     if not isinstance(source, Module):
-        edits = [change for change in changes if isinstance(change, Edit)]
         pieces = Expansion(source, edits, lambda kind, detail, offset: detail).pieces()
         return Rewritten(Spliced(source.text, pieces), {})
-    imports = ImportEditor(project, source, [c for c in changes if isinstance(c, ImportMove)])
+    imports = ImportEditor(project, source, [c for c in changes if isinstance(c, ImportMove)], edits)
 
     def expand(changes: list[Change]) -> list[Piece]:
         edits = [change for change in changes if isinstance(change, Edit)]

@@ -64,7 +64,8 @@ class Expansion:
     ) -> None:
         self._source = source
         self._spell = spell
-        wanted = (edit for edit in dict.fromkeys(edits) if edit.text or edit.start < edit.end)
+        wanted = [edit for edit in dict.fromkeys(edits) if edit.text or edit.start < edit.end]
+        wanted = [self._clear_of_removed_lines(edit, wanted) for edit in wanted]
         # Insertions come before what starts there, and an edit that wraps before what it wraps.
         self._edits = sorted(
             wanted, key=lambda e: (e.start, e.start < e.end, -e.end, not _wraps(e))
@@ -73,6 +74,21 @@ class Expansion:
         self._active: list[Edit] = []
         self._top = self._outermost(self._edits)
         self._top_set = set(self._top)
+
+    def _clear_of_removed_lines(self, edit: Edit, edits: list[Edit]) -> Edit:
+        """Lines put beside a statement outlive its removal, but not that of its whole block."""
+        source, anchor = self._source, PLACEHOLDER.match(edit.statements or "")
+        if anchor is None or edit.statements is None:
+            return edit
+        at, depth = edit.start, len(source.indent_at(int(anchor[2])))
+        while gone := next((e for e in edits if not e.text and e.start < at < e.end), None):
+            first = gone.end - len(source.text[gone.start : gone.end].lstrip())
+            if gone.start != source.line_start(gone.start) or len(source.indent_at(first)) < depth:
+                return edit
+            if gone.start == 0:
+                return Edit(0, 0, edit.statements[anchor.end() + 1 :] + "\n")
+            at = source.line_end(source.line_start(gone.start - 1))
+        return edit if at == edit.start else Edit(at, at, edit.statements)
 
     def pieces(self) -> list[Piece]:
         return [Piece(edit.start, edit.end, self._expand(edit)) for edit in self._top]
@@ -98,7 +114,8 @@ class Expansion:
         self._active.append(edit)
         source, text = self._source, edit.text
         anchor = PLACEHOLDER.match(text)
-        if anchor and anchor[1] == "|":
+        anchor_kind = anchor and anchor[1]
+        if anchor and anchor_kind == "|":
             base, text = source.indent_at(int(anchor[2])), text[anchor.end() :]
         else:
             base = source.indent_at(edit.start)
@@ -110,7 +127,7 @@ class Expansion:
                 depth = steps.end() if steps else 0
                 indent += source.indent_unit * (depth // 4)
                 # The last line is followed by what stood there, which needs its indentation.
-                is_last = number == text.count("\n")
+                is_last = number == text.count("\n") and anchor_kind != "|"
                 line = indent + line[depth:] if line or is_last else ""
             lines.append(PLACEHOLDER.sub(lambda m, indent=indent: self._fill(m, indent), line))
         self._active.pop()

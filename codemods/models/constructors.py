@@ -1,0 +1,218 @@
+"""The constructors of a family: their parameters, and the calls between them."""
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from ..index.classes import UNKNOWN_BASE, Base
+from ..index.scopes import binders_in, reads
+from ..index.syntax import (
+    argument,
+    enclosing,
+    is_name,
+    own_nodes,
+    parent,
+    positional_parameters,
+    text_of,
+)
+from .family import Family
+from .vocabulary import Q_MODEL, TORCH_MODULE, OldBase, fits, old_base
+
+FIVE = ("obs_space", "action_space", "num_outputs", "model_config", "name")
+_WITHOUT_CONSTRUCTOR = ("object", "abc.ABC", "typing.Generic", "typing.Protocol")
+
+
+@dataclass(eq=False)
+class BaseCall:
+    """A call of a base's `__init__`."""
+
+    call: ast.Call
+    constructor: ast.FunctionDef
+    target: "OldBase | ast.FunctionDef | Literal['torch']"
+
+    @property
+    def through_super(self) -> bool:
+        func = self.call.func
+        return isinstance(func, ast.Attribute) and isinstance(func.value, ast.Call)
+
+    def given(self, role: str) -> ast.expr | None:
+        """The argument for one of the five; None if it is hidden in `*args` or `**kwargs`."""
+        index, name = FIVE.index(role), role
+        if isinstance(self.target, ast.FunctionDef):
+            parameter = parameter_for(self.target, role)
+            name = parameter.arg if parameter else role
+        return argument(self.call, index + (not self.through_super), name)
+
+    def is_unchanged(self, role: str) -> bool:
+        """Whether it passes on what its own constructor received."""
+        given, own = self.given(role), parameter_for(self.constructor, role)
+        if given is None:
+            return own is None
+        return own is not None and is_name(given, own.arg) and not is_rebound(own)
+
+    @property
+    def forwards_keywords(self) -> bool:
+        rest = self.constructor.args.kwarg
+        return rest is not None and any(
+            k.arg is None and is_name(k.value, rest.arg) for k in self.call.keywords
+        )
+
+
+def parameter_for(constructor: ast.FunctionDef, role: str) -> ast.arg | None:
+    return next(iter(positional_parameters(constructor)[1 + FIVE.index(role) :]), None)
+
+
+def named_options(constructor: ast.FunctionDef) -> list[ast.arg]:
+    return [*positional_parameters(constructor)[6:], *constructor.args.kwonlyargs]
+
+
+def is_rebound(parameter: ast.arg) -> bool:
+    return len(binders_in(parent(parent(parameter)), parameter.arg)) > 1
+
+
+class Constructors:
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self.all = family.methods("__init__")
+        self.calls = [call for constructor in self.all for call in self._calls_in(constructor)]
+        self.old_calls = [call for call in self.calls if isinstance(call.target, OldBase)]
+        self.chained = [call for call in self.calls if call.target in self.all]
+
+    def _calls_in(self, constructor: ast.FunctionDef) -> list[BaseCall]:
+        found = []
+        for node in own_nodes(constructor):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == "__init__":
+                target = self._target(node, constructor)
+                if target and isinstance(parent(node), ast.Expr):
+                    found.append(BaseCall(node, constructor, target))
+                elif target is not None:
+                    message = "This call of a base's constructor cannot be followed. Name the base."
+                    self._family.block("constructor", node, message)
+        return found
+
+    def _target(
+        self, call: ast.Call, constructor: ast.FunctionDef
+    ) -> "OldBase | ast.FunctionDef | Literal['torch', False] | None":
+        """None for the constructor of an unrelated library class, which stays as it is."""
+        classes, owner = self._family.project.classes, parent(constructor)
+        assert isinstance(call.func, ast.Attribute)
+        receiver = call.func.value
+        if not isinstance(receiver, ast.Call):
+            base = classes.base(receiver)
+            line = classes.mro(base) if isinstance(base, ast.ClassDef) else [base]
+            return self._first_constructor(line) or None
+        start = classes.base(receiver.args[0]) if receiver.args else owner
+        lines = [classes.mro(cls) for cls in self._family.models if owner in classes.mro(cls)]
+        targets = {
+            self._first_constructor(line[line.index(start) + 1 :])
+            for line in lines
+            if start in line
+        }
+        return (targets.pop() or False) if len(targets) == 1 else False
+
+    def _first_constructor(
+        self, line: list[Base]
+    ) -> "OldBase | ast.FunctionDef | Literal['torch'] | None":
+        for index, base in enumerate(line):
+            if isinstance(base, ast.ClassDef):
+                own = binders_in(base, "__init__")
+                if own and isinstance(own[-1], ast.FunctionDef):
+                    return own[-1]
+            elif old := old_base(base):
+                # A library class lists no bases here, so a later one may be derived from this.
+                later = [b for b in map(old_base, line[index:]) if b and (b.layers or b is Q_MODEL)]
+                return later[0] if later else old
+            elif fits(base, *TORCH_MODULE):
+                return "torch"
+            elif base == UNKNOWN_BASE or base not in _WITHOUT_CONSTRUCTOR:
+                return None
+        return None
+
+    def of(self, cls: ast.ClassDef) -> ast.FunctionDef | None:
+        found = self._first_constructor(
+            [b for b in self._family.project.classes.mro(cls) if not fits(b, *TORCH_MODULE)]
+        )
+        return found if isinstance(found, ast.FunctionDef) and found in self.all else None
+
+    def accepted(
+        self, constructor: ast.FunctionDef | None, depth: int = 0
+    ) -> frozenset[str] | None:
+        """The keywords that it took without a TypeError; None for any."""
+        if constructor is None:
+            return frozenset()
+        names = {parameter.arg for parameter in named_options(constructor)}
+        rest = constructor.args.kwarg
+        if rest is None:
+            return frozenset(names)
+        onward = [c for c in self.calls if c.constructor is constructor and c.forwards_keywords]
+        if not onward or is_rebound(rest) or depth > len(self.all):
+            return None
+        for use in reads(rest):
+            method = parent(use)
+            if isinstance(method, ast.Attribute) and method.attr == "pop":
+                key = text_of(argument(parent(method), 0))
+                if key is None:
+                    return None
+                names.add(key)
+        target = onward[0].target
+        below = self.accepted(target if isinstance(target, ast.FunctionDef) else None, depth + 1)
+        return None if below is None else frozenset(names | below)
+
+    @cached_property
+    def dropped_nodes(self) -> set[ast.AST]:
+        """Everything inside the calls that the conversion removes."""
+        gone = (
+            c.call
+            for c in self.calls
+            if c.target == "torch" or c in self.old_calls and not getattr(c.target, "layers", None)
+        )
+        return {node for call in gone for node in ast.walk(call)}
+
+    def live_reads(self, parameter: ast.arg | None) -> list[ast.AST]:
+        """Its reads, but for those that only hand it to the old base."""
+        found = reads(parameter) if parameter else []
+        return [node for node in found if node not in self.dropped_nodes or not self._is_bare(node)]
+
+    def _is_bare(self, node: ast.AST) -> bool:
+        call = enclosing(node, ast.Call)
+        outer = parent(node)
+        outer = parent(outer) if isinstance(outer, ast.keyword | ast.Starred) else outer
+        return outer is call and any(own.call is call for own in self.calls)
+
+    @cached_property
+    def single(self) -> ast.FunctionDef | None:
+        """The constructor, if the family has just one, and it can become `setup` itself."""
+        family = self._family
+        if len(self.all) != 1 or len(family.roots) != 1 or family.constructions or self.chained:
+            return None
+        constructor = self.all[0]
+        parameters = positional_parameters(constructor)
+        if parent(constructor) is not family.roots[0] or constructor.decorator_list:
+            return None
+        if (
+            not parameters
+            or parameters[0].arg != "self"
+            or self.live_reads(constructor.args.vararg)
+        ):
+            return None
+        if len(parameters) < 6 and any(getattr(call.target, "layers", None) for call in self.calls):
+            return None
+        local = {
+            node.id
+            for node in ast.walk(constructor)
+            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
+        }
+        local |= {node.arg for node in ast.walk(constructor.args) if isinstance(node, ast.arg)}
+        for default in (*constructor.args.defaults, *filter(None, constructor.args.kw_defaults)):
+            for node in ast.walk(default):
+                # A default is made once, in the class's scope: not all can move into the body.
+                if isinstance(node, ast.Call):
+                    return None
+                if isinstance(node, ast.Name) and (
+                    node.id in local or binders_in(family.roots[0], node.id)
+                ):
+                    return None
+        if any(is_name(node, "locals") for node in ast.walk(constructor)):
+            return None
+        return constructor

@@ -1,0 +1,319 @@
+"""Turns `forward` and `value_function` into the RLModule's passes.
+
+A feed-forward `forward` that only RLlib calls takes the batch itself. Any other keeps its body and
+signature as `_run_policy`, and a generated `_forward` hands it the inputs that it used to get.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from ..engine.edits import Edit, block, code, insert_after, operand, replace
+from ..index.scopes import fresh_name, reads
+from ..index.syntax import enclosing, last_name, module_of, positional_parameters, returns
+from .columns import Columns
+from .model import Model, is_empty_list
+from .stash import Split, Untangler
+from .vocabulary import COLUMNS, RECURRENT, RUN_CRITIC, RUN_POLICY
+from .writer import Placed, colon_of, local_names, reheaded, render
+
+
+class ForwardEdits:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._family = family = model.family
+        self._critic = model.lone_method("value_function") if model.has_critic else None
+        self.rewritten: set[ast.FunctionDef] = set()
+        """The hooks that get a new header here, rather than just a new name."""
+        self._calls_rnn = RECURRENT in family.old_bases and not family.methods("forward")
+        self._calls_rnn &= model.has_stable_shape
+
+    def changes(self) -> Iterator[Placed]:
+        model = self._model
+        entry = model.lone_method("forward")
+        variables: dict[str, Any] = {"call": None, "carried": None, "inputs": None}
+        if entry and self._can_take_batch(entry):
+            changes = list(self._taking_batch(entry, variables))
+        else:
+            changes = list(self._keeping_signature(variables))
+        yield from changes
+        values = None
+        if model.has_critic and self._critic not in self.rewritten:
+            values = f"self.{RUN_CRITIC}()"
+            if model.is_recurrent:
+                values = f"{block('sequences', 'Sequences')}(batch).values({values})"
+            elif not all(
+                is_flat(r.value) for m in self._family.methods("value_function") for r in returns(m)
+            ):
+                values += ".reshape(-1)"
+        for root in self._family.roots:
+            yield root, self._generated(root, values, variables)
+
+    def _generated(self, root: ast.ClassDef, values: str | None, variables: dict[str, Any]) -> Edit:
+        model, family, classes = self._model, self._family, self._model.project.classes
+        own = {
+            name: classes.method(root, name)
+            for name in ("forward", "get_initial_state", "custom_loss", "metrics")
+        }
+        lacks_forward = own["forward"] not in family.methods("forward")
+        parts = [
+            render(
+                model,
+                "forward",
+                root,
+                recurrent=model.is_recurrent,
+                default_policy=RECURRENT in family.bases_of(root)
+                and lacks_forward
+                and not self._calls_rnn,
+                values=values,
+                **variables,
+            )
+        ]
+        if model.is_recurrent:
+            parts.insert(
+                0, render(model, "initial_state", root, needs_default=not own["get_initial_state"])
+            )
+        if model.project.options.action_columns == "all":
+            parts.append(render(model, "action_columns", root))
+        if model.has_loss:
+            steps = "steps" if model.is_recurrent else None
+            fallbacks = [
+                ("custom_loss", "self, policy_loss, loss_inputs", "policy_loss"),
+                ("metrics", "self", "{}"),
+            ]
+            parts.append(
+                render(
+                    model,
+                    "loss",
+                    root,
+                    recurrent=model.is_recurrent,
+                    loss_inputs=family.methods("custom_loss")
+                    and Columns(model, root, "rows", steps).loss_inputs(),
+                    metrics=bool(family.methods("metrics")),
+                    defaults=[f for f in fallbacks if family.methods(f[0]) and not own[f[0]]],
+                )
+            )
+        names = (
+            ("forward", "forward_rnn")
+            if values is None
+            else ("forward", "forward_rnn", "value_function")
+        )
+        hooks = [
+            node for node in root.body if isinstance(node, ast.FunctionDef) and node.name in names
+        ]
+        text = "\n".join(filter(None, parts))
+        return insert_after(hooks[-1] if hooks else root.body[-1], text) if text else Edit(0, 0, "")
+
+    def _can_take_batch(self, entry: ast.FunctionDef) -> bool:
+        model = self._model
+        use = model.inputs
+        if (
+            model.is_recurrent
+            or model.has_history
+            or use.passed_whole
+            or len(positional_parameters(entry)) < 2
+        ):
+            return False
+        if any(reads(rest) for rest in (entry.args.vararg, entry.args.kwarg) if rest):
+            return False
+        if len(positional_parameters(entry)) > 4 or entry.args.kwonlyargs:
+            return False
+        if not all(
+            isinstance(read.node, ast.Subscript) and read.key in ("obs", "obs_flat")
+            for read in use.reads
+        ):
+            return False
+        if len(use.keys) > 1 and use.changes_in_place():
+            return False
+        return all(
+            isinstance(r.value, ast.Call) or _is_stateless_pair(r.value) for r in returns(entry)
+        )
+
+    def _taking_batch(self, entry: ast.FunctionDef, variables: dict[str, Any]) -> Iterator[Placed]:
+        model = self._model
+        taken = local_names(entry, self._critic) - {
+            p.arg for p in positional_parameters(entry)[1:2]
+        }
+        batch = fresh_name("batch", taken)
+        columns = Columns(model, entry, batch, None)
+        bindings: dict[str, str] = {}
+        inputs: dict[ast.AST, str | None] = {}
+        for key in sorted(model.inputs.keys):
+            nodes = [read.node for read in model.inputs.reads_of(key)]
+            repeats = (ast.For, ast.While, ast.Lambda, ast.ListComp, ast.DictComp, ast.GeneratorExp)
+            once = (
+                len(nodes) == 1
+                and not enclosing(nodes[0], repeats)
+                and not model.inputs.changes_in_place()
+            )
+            local = None if once or columns.is_plain(key) else fresh_name(key, taken)
+            if local:
+                bindings[local] = columns.observations(key)
+            for node in nodes:
+                inputs[node] = local
+                yield node, replace(node, local or columns.observations(key))
+        passed_back = {getattr(r.value, "elts", [None])[-1] for r in returns(entry)}
+        for parameter, value in zip(positional_parameters(entry)[2:], ("[]", "None"), strict=False):
+            if any(node not in passed_back for node in reads(parameter)):
+                bindings[parameter.arg] = value
+        split = self._split(entry, inputs, {*taken, batch, *bindings})
+        remade = {} if model.inputs.changes_in_place() else bindings
+        remade = {
+            name: remade[name]
+            for name in (split.carried if split else ())
+            if name in inputs.values() and name in remade
+        }
+        carried = [name for name in (split.carried if split else ()) if name not in remade]
+        self.rewritten.add(entry)
+        name = RUN_POLICY if carried else "_forward"
+        kwargs = fresh_name("kwargs", taken)
+        yield from reheaded(
+            entry,
+            render(
+                model,
+                "entry",
+                entry,
+                name=name,
+                batch=batch,
+                kwargs=kwargs,
+                bindings=list(bindings.items()),
+            ),
+        )
+        for statement in returns(entry):
+            pair: Any = statement.value
+            logits = code(pair.elts[0]) if isinstance(pair, ast.Tuple) else f"{code(pair)}[0]"
+            if not carried:
+                yield pair, replace(pair, f"{{{COLUMNS}.ACTION_DIST_INPUTS: {logits}}}")
+            elif isinstance(pair, ast.Tuple):
+                yield pair, replace(pair.elts[1], _packed(carried))
+            else:
+                yield pair, replace(pair, f"{logits}, {_packed(carried)}")
+        if carried:
+            variables.update(call=f"self.{RUN_POLICY}(batch)", sampling_targets="logits, _")
+            self._carry(carried, variables, "logits, {}")
+        if split:
+            opening = [f"{name} = {value}" for name, value in remade.items()]
+            yield from self._critic_edits(
+                split, carried, opening, batch=batch, call=f"self.{RUN_POLICY}({batch})"
+            )
+
+    def _keeping_signature(self, variables: dict[str, Any]) -> Iterator[Placed]:
+        model, root = self._model, self._family.roots[0]
+        steps = "steps" if model.is_recurrent else None
+        state = "steps.state, steps.seq_lens" if steps else "[], None"
+        variables["sampling_targets"] = "logits, state" if steps else "logits, _"
+        if not self._calls_rnn:
+            variables.update(
+                inputs=Columns(model, root, "batch", steps).input_dict(),
+                call=f"self.{RUN_POLICY}(inputs, {state})",
+            )
+            return
+        inputs = Columns(model, root, "batch", steps).observations("obs_flat", "cut") + ".float()"
+        variables.update(inputs=inputs, call=f"self.forward_rnn(inputs, {state})")
+        entry = model.lone_method("forward_rnn")
+        if entry is None or not all(len(getattr(r.value, "elts", ())) == 2 for r in returns(entry)):
+            return
+        taken = local_names(entry, self._critic)
+        split = self._split(entry, {}, {*taken, "steps", "inputs", "batch"})
+        if not split or not split.carried:
+            return
+        for statement in returns(entry):
+            pair: Any = statement.value
+            yield pair, replace(pair.elts[1], f"{code(pair.elts[1])}, {_packed(split.carried)}")
+        if entry.returns:
+            module = module_of(entry)
+            start = module.text.rindex(
+                ")", 0, module.text.rindex("->", 0, module.start(entry.returns))
+            )
+            yield entry, Edit(start + 1, colon_of(entry), "")
+        variables["sampling_targets"] = "logits, state, _"
+        self._carry(split.carried, variables, "logits, _, {}")
+        critic_names = {*local_names(self._critic, *split.critic), *split.carried}
+        batch, steps = fresh_name("batch", critic_names), fresh_name("steps", critic_names)
+        yield from self._critic_edits(
+            split,
+            split.carried,
+            [],
+            batch=batch,
+            steps=steps,
+            inputs=Columns(model, root, batch, steps).observations("obs_flat", "cut") + ".float()",
+            inputs_name=(name := fresh_name("inputs", critic_names)),
+            call=f"self.forward_rnn({name}, {steps}.state, {steps}.seq_lens)",
+        )
+
+    def _split(
+        self, entry: ast.FunctionDef, inputs: dict[ast.AST, str | None], taken: set[str]
+    ) -> Split | None:
+        critic = self._critic
+        if critic is None or self._model.has_loss or len(positional_parameters(critic)) != 1:
+            return None
+        if "embeddings" in local_names(critic):
+            return None
+        return Untangler(self._family, entry, critic, inputs, taken).split()
+
+    def _carry(self, carried: list[str], variables: dict[str, Any], targets: str) -> None:
+        taken = ("logits", "batch", "steps", "inputs", "kwargs", "state")
+        name = carried[0] if len(carried) == 1 and carried[0] not in taken else "embeddings"
+        variables.update(carried=name, training_targets=targets.format(name))
+
+    def _critic_edits(
+        self, split: Split, carried: list[str], opening: list[str], **variables: Any
+    ) -> Iterator[Placed]:
+        critic, recurrent = self._critic, self._model.is_recurrent
+        assert critic is not None
+        self.rewritten.add(critic)
+        variables = {
+            "inputs": None,
+            "carried": ", ".join(carried),
+            "recurrent": recurrent,
+            **variables,
+        }
+        last = critic.body[-1]
+        statements = [*opening, *map(code, split.critic)]
+        result: Any = getattr(last, "value", None) if isinstance(last, ast.Return) else None
+        yield from reheaded(
+            critic,
+            render(self._model, "compute_values", critic, statements=statements, **variables),
+        )
+        yield from ((critic, change) for change in split.changes)
+        stored = [s.value for s in split.critic[-1:] if isinstance(s, ast.Assign)]
+        for statement in returns(critic):
+            value: Any = statement.value
+            if recurrent:
+                yield value, replace(value, f"{variables['steps']}.values({code(value)})")
+            elif not is_flat(value) and not (
+                value is result and isinstance(value, ast.Attribute) and any(map(is_flat, stored))
+            ):
+                yield value, replace(value, f"{operand(value)}.reshape(-1)")
+
+
+def _packed(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"({', '.join(names)})"
+
+
+def _is_stateless_pair(node: ast.AST | None) -> bool:
+    if (
+        not isinstance(node, ast.Tuple)
+        or len(node.elts) != 2
+        or isinstance(node.elts[0], ast.Starred)
+    ):
+        return False
+    return isinstance(node.elts[1], ast.Name) or is_empty_list(node.elts[1])
+
+
+def is_flat(value: ast.AST | None) -> bool:
+    """Whether a value is written so as to have shape [B]. One of [B, 1] would broadcast in the loss."""
+    if isinstance(value, ast.Subscript):
+        return isinstance(value.slice, ast.Tuple) and not isinstance(
+            value.slice.elts[-1], ast.Slice
+        )
+    if not isinstance(value, ast.Call):
+        return False
+    name, last = last_name(value), ast.unparse(value.args[-1]) if value.args else None
+    if name in ("reshape", "view"):
+        return last in ("-1", "[-1]", "(-1,)") and len(value.args) <= 1 + (
+            name == "reshape" and last != "-1"
+        )
+    if name == "squeeze":
+        return last in ("1", "-1")
+    return name == "value_function" or (name == "flatten" and not value.args)

@@ -1,0 +1,105 @@
+"""A family's view requirements, which become the `history` that a connector fills."""
+
+import ast
+from collections.abc import Iterator
+
+from ..engine.edits import Change, block, code, remove, rename, replace
+from ..index.flow import UNKNOWN
+from ..index.syntax import argument, call_of, dict_items, is_read, parent, statement_of
+from .family import Family
+from .keys import is_store, key_of, keyed_use
+from .vocabulary import VIEW_REQUIREMENT
+
+HISTORY = block("history_view", "History")
+_KEYWORDS = {"data_col", "space", "shift", "used_for_compute_actions", "used_for_training"}
+
+
+class Views:
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self._project = family.project
+        self.declared: dict[str, list[ast.Call]] = {}
+        self.lookback: int | None = 1
+        self.reads_own_view = False
+        self.changes: list[tuple[ast.AST, Change]] = []
+        for access in family.own_accesses.get("view_requirements", ()):
+            self._access(access)
+        for access in family.accesses.get("inference_view_requirements", ()):
+            self._refuse(access, "This name is from before Ray 1.2. Use `view_requirements`.")
+
+    def _refuse(self, node: ast.AST, message: str) -> None:
+        self._family.block("view_requirement", node, message)
+
+    def _access(self, access: ast.Attribute) -> None:
+        use, outer = keyed_use(self._project, access), parent(access)
+        if use and use.key == "obs" and isinstance(use.node, ast.Subscript) and not is_store(use):
+            if isinstance(parent(use.node), ast.Attribute) and is_read(parent(use.node)):
+                self.reads_own_view = True
+                self.changes.append((access, replace(use.node, f"{code(access.value)}.obs_view")))
+                return
+        entries = list(self._entries(access))
+        if not entries or not all(key and value for key, value in entries):
+            message = (
+                "View requirements convert only as `self.view_requirements[KEY] = "
+                "ViewRequirement(...)` with a fixed key. Write it so, or port it to a connector."
+            )
+            return self._refuse(access, message)
+        if isinstance(outer, ast.Assign):
+            # The connector reads `history`, which also holds what the old stack gave unasked.
+            text = f"{code(access.value)}.history.update({code(outer.value)})"
+            self.changes.append((access, replace(outer, text)))
+        else:
+            self.changes.append((access, rename(access, "history")))
+        for key, value in entries:
+            self._declare(key or "", value or access)
+        return None
+
+    def _entries(self, access: ast.Attribute) -> Iterator[tuple[str | None, ast.expr | None]]:
+        use, outer = keyed_use(self._project, access), parent(access)
+        if use and is_store(use):
+            yield use.key, getattr(parent(use.node), "value", None)
+            return
+        update = call_of(outer) if getattr(outer, "attr", None) == "update" else None
+        given = argument(update, 0) if update else None if is_read(access) else outer.value
+        for key, value in (given and dict_items(given)) or ():
+            yield key_of(self._project, key) if isinstance(key, ast.AST) else key, value
+
+    def _declare(self, key: str, value: ast.expr) -> None:
+        project = self._project
+        if not (
+            isinstance(value, ast.Call) and project.names.matches(value.func, VIEW_REQUIREMENT)
+        ):
+            return self._refuse(
+                value, "This view requirement cannot be followed. Write it in place."
+            )
+        given = argument(value, 0, "data_col")
+        source = key_of(project, given) if given else key
+        shift_node = argument(value, 2, "shift")
+        shifts = _shifts(project.flow.constant(shift_node)) if shift_node else [0]
+        plain = len(value.args) <= 3 and all(k.arg in _KEYWORDS for k in value.keywords)
+        if key == "obs" and shifts == [0] and isinstance(parent(value), ast.Assign):
+            self.changes.append((value, remove(statement_of(value))))
+            return None
+        future = shifts and max(shifts) > (0 if source == "obs" else -1)
+        if source not in ("obs", "actions", "rewards") or key == source or future or not plain:
+            message = (
+                f"The view `{key}` is not a window on past observations, actions or rewards under "
+                "a name of its own. Port it to a ConnectorV2 on the env runner and the learner."
+            )
+            return self._refuse(value, message)
+        self.declared.setdefault(key, []).append(value)
+        known = shifts and self.lookback
+        self.lookback = max(self.lookback or 1, -min(shifts or [0])) if known else None
+        self.changes.append((value, replace(value.func, HISTORY)))
+        for name, node in zip(("space", "shift"), value.args[1:], strict=False):
+            self.changes.append((value, replace(node, f"{name}={code(node)}")))
+        return None
+
+
+def _shifts(shift: object) -> list[int] | None:
+    if isinstance(shift, str):
+        ends = shift.split(":")[:2]
+        return [int(end) for end in ends] if all(e.lstrip("-").isdigit() for e in ends) else None
+    if isinstance(shift, list | tuple):
+        return list(shift) if all(isinstance(step, int) for step in shift) else None
+    return [shift] if shift is not UNKNOWN and isinstance(shift, int) else None

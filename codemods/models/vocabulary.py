@@ -1,0 +1,144 @@
+"""Names of the old stack's model classes and defaults, and of what stands in for them."""
+
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from ..engine.edits import ref
+
+COLUMNS = ref("ray.rllib.core.Columns")
+MODULE = ref("ray.rllib.core.rl_module.torch.TorchRLModule")
+VALUE_API = ref("ray.rllib.core.rl_module.apis.ValueFunctionAPI")
+LOSS_API = ref("ray.rllib.core.rl_module.apis.SelfSupervisedLossAPI")
+
+
+class OldBase(NamedTuple):
+    pattern: str
+    layers: tuple[str, str] | None = None
+    """The block and the mixin that hold the network's layers."""
+
+
+PLAIN = OldBase("ray.rllib.*.TorchModelV2")
+RECURRENT = OldBase("ray.rllib.models.torch.*RecurrentNetwork")
+Q_MODEL = OldBase("ray.rllib.*.DQNTorchModel")
+OLD_BASES = (
+    PLAIN,
+    RECURRENT,
+    Q_MODEL,
+    OldBase("ray.rllib.models.torch.*FullyConnectedNetwork", ("fcnet", "FullyConnectedLayers")),
+    OldBase("ray.rllib.models.torch.*VisionNetwork", ("visionnet", "VisionLayers")),
+    OldBase(
+        "ray.rllib.models.torch.*ComplexInputNetwork", ("complex_input_net", "ComplexInputLayers")
+    ),
+)
+OTHER_TORCH_BASES = (
+    "ray.rllib.models.torch.*Net",
+    "ray.rllib.models.torch.*Wrapper",
+    "ray.rllib.a*TorchModel",
+    "ray.rllib.a*.RNNModel",
+    "ray.rllib.examples.*models.*Torch*Model*",
+    "ray.rllib.models.*modelv2.ModelV2",
+    "ray.rllib.models.ModelV2",
+)
+TF_BASES = (
+    "ray.rllib.models.tf.*Net*",
+    "ray.rllib.models.tf.*Model*",
+    "ray.rllib.models.Model",
+    "ray.rllib.models.model.Model",
+    "ray.rllib.a*TFModel",
+    "ray.rllib.a*.DistributionalQModel",
+)
+TORCH_MODULE = ("torch.nn.Module", "torch.nn.modules.Module", "torch.nn.modules.module.Module")
+
+# Old name -> (block, name in it). These take the same arguments and give the same results.
+NETWORKS = {
+    "ray.rllib.models.torch.*FullyConnectedNetwork": ("fcnet", "FullyConnectedNetwork"),
+    "ray.rllib.models.torch.*VisionNetwork": ("visionnet", "VisionNetwork"),
+    "ray.rllib.models.torch.*ComplexInputNetwork": ("complex_input_net", "ComplexInputNetwork"),
+    "ray.rllib.*ModelCatalog.get_model_v2": ("default_network", "default_network"),
+}
+DROP_INS = {
+    **NETWORKS,
+    "ray.rllib.models.*restore_original_dimensions": ("restore", "restore_original_dimensions"),
+    "ray.rllib.models.preprocessors.get_preprocessor": ("get_preprocessor", "get_preprocessor"),
+    "ray.rllib.*.add_time_dimension": ("time_axis", "add_time_dimension"),
+    "ray.rllib.models.*MODEL_DEFAULTS": ("model_defaults", "MODEL_DEFAULTS"),
+}
+VIEW_REQUIREMENT = "ray.rllib.*.ViewRequirement"
+
+RUN_POLICY, RUN_CRITIC, INITIAL_STATE, BUILD = (
+    "_run_policy",
+    "_run_critic",
+    "_initial_state",
+    "_build",
+)
+RENAMED_METHODS = {
+    "forward": RUN_POLICY,
+    "value_function": RUN_CRITIC,
+    "get_initial_state": INITIAL_STATE,
+}
+HOOKS = (*RENAMED_METHODS, "forward_rnn", "custom_loss", "metrics")
+
+# What RLModule and the generated code keep on the instance.
+RESERVED = frozenset(
+    """
+    config catalog observation_space inference_only learner_only action_dist_cls framework
+    setup get_state set_state is_stateful unwrapped compile compute_values
+    _forward _forward_train _forward_inference _forward_exploration
+    forward_train forward_inference forward_exploration compute_self_supervised_loss
+    get_inference_action_dist_cls get_exploration_action_dist_cls get_train_action_dist_cls
+    get_ctor_args_and_kwargs get_metadata get_checkpointable_components as_multi_rl_module
+    save_to_path restore_from_path from_checkpoint _is_setup _is_stateful _catalog_ctor_error
+    history keywords _run_policy _run_critic _initial_state _build
+    """.split()
+)
+
+# The keys that algorithms and wrappers add to a module's `model_config`.
+ADDED_KEYS = frozenset(
+    """
+    num_outputs hiddens dueling double_q num_atoms v_min v_max std_init epsilon noisy twin_q
+    policy_model_config q_model_config
+    """.split()
+)
+
+# The old defaults that a single read can spell out. Any other key needs the block of them all.
+COMMON_DEFAULTS: dict[str, Any] = {
+    "fcnet_hiddens": [256, 256],
+    "fcnet_activation": "tanh",
+    "conv_filters": None,
+    "conv_activation": "relu",
+    "post_fcnet_hiddens": [],
+    "post_fcnet_activation": "relu",
+    "free_log_std": False,
+    "no_final_linear": False,
+    "vf_share_layers": True,
+    "use_lstm": False,
+    "use_attention": False,
+    "max_seq_len": 20,
+    "lstm_cell_size": 256,
+    "lstm_use_prev_action": False,
+    "lstm_use_prev_reward": False,
+    "_time_major": False,
+}
+_OTHER_OLD_KEYS = """
+    _disable_* _use_default_native_models always_check_shapes attention_* *_initializer
+    *_initializer_config custom_* dim encoder_latent_dim framestack grayscale log_std_clip_param
+    lstm_use_prev_action_reward zero_mean
+""".split()
+
+SAMPLE_BATCH_KEYS = {
+    "CUR_OBS": "obs",
+    "NEXT_OBS": "new_obs",
+    "EPS_ID": "eps_id",
+}
+
+
+def is_old_model_key(key: str) -> bool:
+    return key in COMMON_DEFAULTS or any(fnmatchcase(key, other) for other in _OTHER_OLD_KEYS)
+
+
+def old_base(name: object) -> OldBase | None:
+    return next((base for base in OLD_BASES if fits(name, base.pattern)), None)
+
+
+def fits(name: object, *patterns: str) -> bool:
+    return isinstance(name, str) and any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,0 +1,1 @@
+"""Rules for ModelV2 classes."""

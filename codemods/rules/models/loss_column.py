@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+from ...engine.findings import Finding, Stage, rule
+from ...index.project import Project
+from ...models.columns import LOSS_COLUMNS
+from ...models.family import blocked, blockers
+from ...models.model import AUTOMATIC_HISTORY, STATE_KEY, models
+
+
+@rule(
+    "RM210",
+    Stage.TWO,
+    before='loss_inputs["new_obs"]',
+    after="batch[Columns.NEXT_OBS]  # added by a learner connector",
+)
+def loss_column(project: Project) -> Iterator[Finding]:
+    """`custom_loss` reads a column that the new train batch lacks.
+
+    Observations, actions, rewards, advantages, value targets and declared history convert. Add any
+    other column with a learner connector.
+    """
+    for family, model in models(project).items():
+        known = {
+            "obs",
+            "dones",
+            *LOSS_COLUMNS,
+            *AUTOMATIC_HISTORY,
+            *model.views.declared,
+            *model.loss_inputs.stored,
+        }
+        for read in model.loss_inputs.reads:
+            of_state = read.key == "seq_lens" or STATE_KEY.fullmatch(read.key)
+            if read.key not in known and not (of_state and model.is_recurrent):
+                message = f"The new train batch has no `{read.key}` column. Add it with a learner connector, and the loss in `compute_self_supervised_loss`."
+                yield blocked(family, read.node, message)
+    yield from blockers(project, "loss")

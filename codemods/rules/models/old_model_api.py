@@ -1,0 +1,145 @@
+import ast
+from collections.abc import Iterator
+
+from ...engine.findings import Finding, Stage, rule
+from ...index.project import Project
+from ...index.syntax import (
+    argument,
+    call_of,
+    dict_items,
+    enclosing,
+    is_read,
+    last_name,
+    parent,
+)
+from ...models.attributes import Attributes
+from ...models.class_edits import is_annotation
+from ...models.family import blocked
+from ...models.keys import is_store, keyed_use
+from ...models.model import Model, models
+from ...models.vocabulary import (
+    DROP_INS,
+    RECURRENT,
+    VIEW_REQUIREMENT,
+    fits,
+    old_base,
+)
+
+_GONE = (
+    "last_output",
+    "_last_output",
+    "from_batch",
+    "import_from_h5",
+    "context",
+    "__call__",
+    "var_list",
+)
+_OLD_STACK = ("ray.rllib.models.*", "ray.rllib.policy.rnn_sequencing.*", VIEW_REQUIREMENT)
+_STILL_USED = ("ray.rllib.models.torch.misc*", "ray.rllib.models.utils*")
+_HANDLED_HOOKS = {"__init__", "forward", "value_function"}
+
+
+@rule(
+    "RM206",
+    Stage.TWO,
+    before="features = self.last_output()",
+    after="features = self._logits  # kept by forward",
+)
+def old_model_api(project: Project) -> Iterator[Finding]:
+    """A model uses a part of the old model API that has no exact replacement.
+
+    Examples are RLlib's attention networks, `Repeated` observations and `last_output()`.
+    """
+    for family, model in models(project).items():
+        attributes = Attributes(model)
+        for name in _GONE:
+            accesses = family.own_accesses.get(name, [])
+            own = family.methods(name) or not all(map(is_read, accesses))
+            nodes = family.methods(name) if name in ("__call__", "context") else []
+            for node in nodes if own else accesses:
+                yield blocked(
+                    family,
+                    node,
+                    f"An RLModule has no `{name}` of this kind. Do without it, then run again.",
+                )
+        for name in attributes.inlined_methods():
+            for access in family.accesses.get(name, ()):
+                call = call_of(access)
+                if call is None or call.args or call.keywords:
+                    yield blocked(
+                        family,
+                        access,
+                        f"An RLModule has no `{name}`. Use torch's `parameters()` or `state_dict()`.",
+                    )
+        for name in attributes.renamed.keys() & attributes.by_string.keys():
+            yield blocked(
+                family,
+                attributes.by_string[name],
+                f"RLModule has its own `{name}`. Rename yours, then run again.",
+            )
+        reported = set()
+        for node, name in family.references:
+            if name not in reported and (message := _complaint(model, node, name)):
+                reported.add(name)
+                yield blocked(family, node, message)
+        for access in family.accesses.get("unbatch_all", ()):
+            yield blocked(family, access, _REPEATED)
+
+
+_REPEATED = (
+    "The new stack cannot batch `Repeated` observations. Make the space a padded Box with a mask "
+    "in the env, then run again."
+)
+
+
+def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
+    outer, (owner, _, last) = parent(node), name.rpartition(".")
+    if ".Repeated" in name:
+        return _REPEATED
+    if not fits(name, *_OLD_STACK) or fits(name, *_STILL_USED):
+        return None
+    if fits(name, "*ModelCatalog.get_model_v2") and not _builds_default_network(model, node):
+        return "This `get_model_v2` may build a custom or wrapped model. Construct that class directly, then run again."
+    if any(fits(name, pattern, f"{pattern}.*") for pattern in DROP_INS) and not old_base(owner):
+        return None
+    if isinstance(outer, ast.ClassDef) or (
+        isinstance(outer, ast.Call) and model.is_override(outer)
+    ):
+        return None
+    if (base := old_base(owner)) and last in _HANDLED_HOOKS:
+        if last == "__init__" or base.layers or (base is RECURRENT and last == "forward"):
+            return None
+    if is_annotation(node) and (old_base(name) or last == "ModelV2"):
+        return None
+    if fits(name, VIEW_REQUIREMENT) and (
+        model.family.own_accesses.get("view_requirements") and call_of(node)
+    ):
+        return None
+    if isinstance(outer, ast.Call) and last_name(outer) == "super":
+        return None
+    attention = (
+        " The new stack has no attention network."
+        if "attention" in name or ".modules." in name
+        else ""
+    )
+    return f"`{last}` belongs to the old stack and has no replacement.{attention} Write it in plain torch, then run again."
+
+
+def _builds_default_network(model: Model, function: ast.expr) -> bool:
+    call = call_of(function)
+    if call is None or len(call.args) > 6:
+        return False
+    allowed = {"obs_space", "action_space", "num_outputs", "model_config", "framework", "name"}
+    given = argument(call, 3, "model_config")
+    if given is None or not all(keyword.arg in allowed for keyword in call.keywords):
+        return False
+    flow, scope = model.project.flow, enclosing(call, ast.FunctionDef) or call
+    for node in (n for root in (scope, *flow.origins(given)) for n in ast.walk(root)):
+        use = keyed_use(model.project, node) if hasattr(node, "parent") else None
+        stored = (
+            [(use.key, getattr(parent(use.node), "value", None))] if use and is_store(use) else []
+        )
+        for key, value in dict_items(node) or stored:
+            if key in ("custom_model", "use_lstm", "use_attention") and flow.constant(value):
+                return False
+    return not any(use.options.get("use_lstm") for use in model.family.uses)
