@@ -1,6 +1,7 @@
 """Keeps a file's imports in step with its edits: adds, moves and drops them."""
 
 import ast
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 
@@ -18,7 +19,9 @@ _USUAL_ALIASES = {"numpy": "np", "gymnasium": "gym"}
 
 
 class ImportEditor:
-    def __init__(self, project: Project, module: Module, moves: list[ImportMove], edits: list[Edit]) -> None:
+    def __init__(
+        self, project: Project, module: Module, moves: list[ImportMove], edits: list[Edit]
+    ) -> None:
         self._project = project
         self._module = module
         self._moves = {move.alias: move for move in moves if move.target}
@@ -72,6 +75,7 @@ class ImportEditor:
                 known = imported_name(alias) if alias.asname or "." not in alias.name else local
                 close = known.startswith("ray.rllib.") and qualified.startswith("ray.rllib.")
                 same = known == qualified or (close and known.endswith(f".{last}"))
+                same = same and (known == qualified or not self._is_vacated(alias))
                 same = same and alias not in self._droppable
             if same and len(self._binders(local)) <= 1:
                 return local
@@ -109,14 +113,16 @@ class ImportEditor:
         module = self._module
         uses = self._project.names.references(alias)
         return alias not in self._moves and all(
-            module_of(use) is module and any(e.start <= module.start(use) < e.end for e in self._overwritten)
+            module_of(use) is module
+            and any(e.start <= module.start(use) < e.end for e in self._overwritten)
             for use in uses
         )
 
     def changes(self, pieces: list[Piece], tidy: bool) -> Iterator[Change]:
         """`tidy` also drops imports of the old stack that were unused before."""
         unused = self._unused(pieces, tidy)
-        additions = sorted(self._wanted)
+        # As isort has them: constants, classes, functions.
+        additions = sorted(self._wanted, key=lambda w: (w[0], not w[1].isupper(), w[1]))
         for statement in (*self._module.nodes(ast.Import), *self._module.nodes(ast.ImportFrom)):
             yield from self._rewritten(statement, unused)
         yield from self._added(additions, unused)
@@ -222,6 +228,17 @@ class ImportEditor:
             return imported_name(statement.names[0]).partition(".")[0]
 
         kin = [statement for statement in imports if top in LIBRARIES and library(statement) == top]
+        if top in sys.stdlib_module_names and imports:
+            later = (
+                s for s in imports if library(s) != "__future__" and not _sorts_before(s, line)
+            )
+            if (following := next(later, None)) is not None:
+                alone = (
+                    following is imports[0] and library(following) not in sys.stdlib_module_names
+                )
+                if alone or library(following) in sys.stdlib_module_names:
+                    return _line_before(module, following, line + module.newline * alone)
+                imports = kin = imports[: imports.index(following)]
         if not kin and top in LIBRARIES and line.startswith("import"):
             kin = [s for s in imports if library(s) in ("ray", "torch")][:1]
             if kin:
@@ -232,6 +249,8 @@ class ImportEditor:
                     return _line_before(module, statement, line)
         if kin or imports:
             after = module.end((kin or imports)[-1])
+            is_first_own = all(library(s) in LIBRARIES for s in imports) and top not in LIBRARIES
+            line = module.newline * is_first_own + line
             if module.next_line(after) == module.line_end(after):
                 return Edit(len(module.text), len(module.text), module.newline + line, True)
             return Edit(
@@ -240,6 +259,13 @@ class ImportEditor:
         body = module.tree.body
         first = body[1] if len(body) > 1 and is_docstring(body[0]) else body[0]
         return insert_before(first, line)
+
+
+def _sorts_before(statement: ast.Import | ast.ImportFrom, line: str) -> bool:
+    """Among the standard library's imports, which come first."""
+    is_standard = imported_name(statement.names[0]).partition(".")[0] in sys.stdlib_module_names
+    text = ast.unparse(statement)
+    return is_standard and (text.startswith("from"), text) < (line.startswith("from"), line)
 
 
 def _line_before(module: Module, statement: ast.stmt, line: str) -> Edit:

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from ..index import lexical
-from ..index.module import Module
+from ..index.files import PYTHON
 from ..index.source import Place, Source
 from ..index.syntax import block_of, parent, statement_of, text_of
 from .edits import Edit, insert_before, quoted
@@ -24,7 +24,7 @@ _COMMENTABLE = (".py", ".ipynb", ".yaml", ".yml", ".txt", ".toml", ".cfg")
 
 
 def _strings(source: Source) -> list[tuple[int, int]]:
-    return lexical.multiline_strings(source.text) if isinstance(source, Module) else []
+    return lexical.multiline_strings(source.text) if source.path.endswith(PYTHON) else []
 
 
 def existing_todos(source: Source) -> list[re.Match[str]]:

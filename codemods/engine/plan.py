@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ...templates import Templates
-from ..index.files import Files, load
+from ..index.files import PYTHON, Files, load
 from ..index.project import Options, Project
 from ..index.source import LINE_END, Place, Source
 from .blocks import assemble
@@ -20,6 +20,7 @@ from .problems import Problem, parse_problem
 from .rewrite import Rewritten, rewrite
 from .splice import Conflict, Spliced
 from .units import Units
+from .wrap import wrapped_lines
 
 HELD, RELATED, STALE_TODO = "RM001", "RM002", "RM005"
 _RECURSION_LIMIT = 4_000
@@ -256,7 +257,7 @@ class Plan:
         return {path: text for path, text in texts.items() if text != self._texts.get(path)}
 
     def _final(self, path: str) -> tuple[Source, list[Rewritten]]:
-        source = self._project.files.source(path)
+        source = parsed = self._project.files.source(path)
         steps = [self._first[path]] if path in self._first else []
         todos = [(offset, f.code, f.message) for offset, f in self._todos.get(path, ())]
         if findings := self._second.get(path):
@@ -264,12 +265,16 @@ class Plan:
             gaps = [gap_edit(f.gap, f.code, f.message) for f in findings if f.gap]
             tidy = not all(finding.pins for finding in findings)
             steps.append(second := self._rewrite(self._project, path, [*gaps, *changes], tidy))
-            source = self._reparsed(path, second.spliced.text)
+            source = Source(path, second.spliced.text)
             todos = [(second.spliced.new_offset(at), *rest) for at, *rest in todos]
-        if pieces := todo_pieces(source, todos, self._replaceable_todos(source)):
-            text = Spliced(source.text, pieces).text
-            source = source if text == source.text else self._reparsed(path, text)
-        return source, steps
+        if steps and path.endswith(PYTHON):
+            wrapped = Spliced(source.text, wrapped_lines(source, self._texts[path]))
+            source = Source(path, wrapped.text)
+            todos = [(wrapped.new_offset(at), *rest) for at, *rest in todos]
+        text = Spliced(
+            source.text, todo_pieces(source, todos, self._replaceable_todos(source))
+        ).text
+        return (parsed if text == parsed.text else self._reparsed(path, text)), steps
 
     def _blocks_file(self, path: str, user: Source, names: set[str], edited: str | None) -> str:
         """A new file takes the line ends of a file that imports it."""

@@ -28,7 +28,9 @@ def rewrite(project: Project, source: Source, changes: Iterable[Change], tidy: b
     if not isinstance(source, Module):
         pieces = Expansion(source, edits, lambda kind, detail, offset: detail).pieces()
         return Rewritten(Spliced(source.text, pieces), {})
-    imports = ImportEditor(project, source, [c for c in changes if isinstance(c, ImportMove)], edits)
+    imports = ImportEditor(
+        project, source, [c for c in changes if isinstance(c, ImportMove)], edits
+    )
 
     def expand(changes: list[Change]) -> list[Piece]:
         edits = [change for change in changes if isinstance(change, Edit)]

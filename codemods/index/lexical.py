@@ -40,3 +40,12 @@ def names(text: str) -> set[str]:
         return match.group() if match.group()[0] != "#" and "f" in prefix else " "
 
     return set(_NAME.findall(_STRING_OR_COMMENT.sub(formatted_only, text)))
+
+
+def masked(text: str) -> str:
+    """The text with `_` in place of each character of its strings."""
+
+    def mask(match: re.Match[str]) -> str:
+        return match.group() if match.group()[0] == "#" else "_" * len(match.group())
+
+    return _STRING_OR_COMMENT.sub(mask, text)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ..engine.edits import Edit, block, code, remove, rename, replace
+from ..engine.edits import Edit, block, code, ref, remove, rename, replace
 from ..index.lexical import blanked
 from ..index.scopes import binders_in
 from ..index.syntax import argument, call_of, enclosing, last_name, module_of, parent
@@ -15,6 +15,7 @@ from .vocabulary import (
     RECURRENT,
     RENAMED_METHODS,
     TORCH_MODULE,
+    TYPE_NAMES,
     VALUE_API,
     fits,
     old_base,
@@ -135,6 +136,8 @@ def annotation_edits(model: Model) -> Iterator[Placed]:
     for node, name in model.family.references:
         if is_annotation(node) and (old_base(name) or name.endswith(".ModelV2")):
             yield node, replace(node, MODULE)
+        elif name.startswith("ray.rllib.models.") and (last := last_name(node)) in TYPE_NAMES:
+            yield node, replace(node, ref(f"ray.rllib.utils.typing.{last}"))
 
 
 def is_annotation(node: ast.AST) -> bool:

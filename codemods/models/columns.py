@@ -6,7 +6,7 @@ from ..engine.edits import block, quoted, ref
 from .inputs import InputUse
 from .model import STATE_KEY, Model
 from .spaces import has_plain_observations
-from .vocabulary import COLUMNS
+from .vocabulary import COLUMNS, RECURRENT
 
 LOSS_COLUMNS = {"actions", "rewards", "advantages", "value_targets", "action_logp"}
 LOSS_COLUMNS |= {"action_dist_inputs", "terminateds", "truncateds"}
@@ -43,11 +43,9 @@ class Columns:
     def input_dict(self) -> str:
         """What the old `forward` was handed, as far as it can tell."""
         use = self._model.inputs
-        inherited = (
-            any(base.layers for base in self._model.family.old_bases) or self._model.is_recurrent
-        )
+        inherited = any(base.layers or base is RECURRENT for base in self._model.family.old_bases)
         keys = [
-            key for key in ("obs", "obs_flat") if key in use.keys or use.passed_whole or inherited
+            key for key in ("obs", "obs_flat") if key in use.keys or use.feeds_network or inherited
         ]
         if len(keys) == 2 and self._preprocessor:
             entries = [f"**{self._preprocessor}.inputs({self._column('obs')})"]
@@ -92,9 +90,6 @@ class Columns:
 
 
 def _dict(entries: list[str]) -> str:
-    """For use one level deep in a template."""
     if len(entries) == 1 and entries[0].startswith("**"):
         return entries[0][2:]
-    if len(entries) < 2:
-        return f"{{{''.join(entries)}}}"
-    return "{" + "".join(f"\n        {entry}," for entry in entries) + "\n    }"
+    return f"{{{', '.join(entries)}}}"

@@ -66,7 +66,7 @@ class SetupEdits:
                 else "self.observation_space"
             )
         if role == "num_outputs" and model.may_be_wrapped:
-            return f"{OWN}.get(\n        {self._q('num_outputs')}, {_DISTRIBUTION_INPUTS}\n    )"
+            return f"{OWN}.get({self._q('num_outputs')}, {_DISTRIBUTION_INPUTS})"
         if role == "model_config":
             return (
                 self._settings.whole_dict(model.preprocessed)
@@ -123,14 +123,12 @@ class SetupEdits:
                 if self._settings.reads is None:
                     hidden[role] = parameter.arg if parameter else fresh_name(role, taken)
                     early.append((hidden[role], source))
-            elif parameter is None and role == "num_outputs" and role in self._needed:
-                hidden[role] = fresh_name(role, taken)
-                late.append((hidden[role], source))
             elif (
                 parameter
                 and len(used) == 1
-                and role != "num_outputs"
-                and _is_replaceable(parameter, used[0])
+                and _is_replaceable(
+                    parameter, used[0], role in ("obs_space", "action_space") or used[0] in handed
+                )
             ):
                 yield used[0], replace(used[0], source)
             elif parameter and used:
@@ -185,7 +183,7 @@ class SetupEdits:
         accepted = {constructors.accepted(constructors.of(cls)) for cls in self._family.models}
         guard = None
         if len(accepted) > 1:
-            guard = "(self.keywords is not None and not options.keys() <= self.keywords)"
+            guard = "self.keywords is not None and not options.keys() <= self.keywords"
         elif only := next(iter(accepted)):
             guard = f"not options.keys() <= {self._set_of(only)}"
         conditions = settings.drop_conditions(guard)
@@ -206,7 +204,7 @@ class SetupEdits:
             options="options",
             drop_conditions=conditions,
             bindings=[("num_outputs", self._source("num_outputs"))],
-            build=f"self.{BUILD}(\n        {', '.join(given)}\n    )",
+            build=f"self.{BUILD}({', '.join(given)})",
         )
         per_class = guard in conditions and len(accepted) > 1
         for root in self._family.roots:
@@ -297,9 +295,9 @@ class SetupEdits:
         )
 
 
-def _is_replaceable(parameter: ast.arg, read: ast.AST) -> bool:
+def _is_replaceable(parameter: ast.arg, read: ast.AST, reads_well: bool) -> bool:
     in_place = scope_of(read) is scope_of(parameter) and enclosing(read, ast.JoinedStr) is None
-    return in_place and not is_rebound(parameter)
+    return reads_well and in_place and not is_rebound(parameter)
 
 
 def _before(method: ast.FunctionDef, text: str) -> Edit:

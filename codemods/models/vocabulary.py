@@ -32,7 +32,8 @@ OLD_BASES = (
 )
 OTHER_TORCH_BASES = (
     "ray.rllib.models.torch.*Net",
-    "ray.rllib.models.torch.*Wrapper",
+    "ray.rllib.models.torch.*LSTMWrapper",
+    "ray.rllib.models.torch.*AttentionWrapper",
     "ray.rllib.a*TorchModel",
     "ray.rllib.a*.RNNModel",
     "ray.rllib.examples.*models.*Torch*Model*",
@@ -63,6 +64,8 @@ DROP_INS = {
     "ray.rllib.*.add_time_dimension": ("time_axis", "add_time_dimension"),
     "ray.rllib.models.*MODEL_DEFAULTS": ("model_defaults", "MODEL_DEFAULTS"),
 }
+# Names that the old modules merely pass on.
+TYPE_NAMES = ("ModelConfigDict", "TensorType", "TensorStructType")
 VIEW_REQUIREMENT = "ray.rllib.*.ViewRequirement"
 
 RUN_POLICY, RUN_CRITIC, INITIAL_STATE, BUILD = (

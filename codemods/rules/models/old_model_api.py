@@ -20,6 +20,7 @@ from ...models.model import Model, models
 from ...models.vocabulary import (
     DROP_INS,
     RECURRENT,
+    TYPE_NAMES,
     VIEW_REQUIREMENT,
     fits,
     old_base,
@@ -96,7 +97,7 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
     outer, (owner, _, last) = parent(node), name.rpartition(".")
     if ".Repeated" in name:
         return _REPEATED
-    if not fits(name, *_OLD_STACK) or fits(name, *_STILL_USED):
+    if not fits(name, *_OLD_STACK) or fits(name, *_STILL_USED) or last in TYPE_NAMES:
         return None
     if fits(name, "*ModelCatalog.get_model_v2") and not _builds_default_network(model, node):
         return "This `get_model_v2` may build a custom or wrapped model. Construct that class directly, then run again."
