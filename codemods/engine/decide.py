@@ -36,6 +36,8 @@ class Decision:
     marked: set[Finding] = field(default_factory=set)
     """Blockers that have one already."""
     held: list[Held] = field(default_factory=list)
+    staying: set[Hashable] = field(default_factory=set)
+    """The roots of all units that stay on the old stack."""
 
 
 def decide(project: Project, stage: Stage) -> Decision:
@@ -54,7 +56,9 @@ def decide(project: Project, stage: Stage) -> Decision:
     by_unit: dict[Hashable, list[Finding]] = {}
     for finding in findings:
         by_unit.setdefault(decision.units.find(finding), []).append(finding)
-    for members in by_unit.values():
+    for members in sorted(by_unit.values(), key=lambda members: bool(members[0].follows)):
+        if members[0].follows and not (options.keep_old_stack or _follow(decision, members[0])):
+            continue
         wanted = [
             f for f in members if options.enables(f.code) and not is_silenced(f.place, f.code)
         ]
@@ -67,6 +71,21 @@ def decide(project: Project, stage: Stage) -> Decision:
     covered = {gap for f in decision.marked if f.gap for gap, _ in gaps_before(f.gap)}
     decision.shown = [f for f in decision.shown if f.code != OPEN_GAP or f.where not in covered]
     return decision
+
+
+def _follow(decision: Decision, finding: Finding) -> bool:
+    """Whether a finding that follows several units applies. It cannot serve both stacks."""
+    stays = {decision.units.find(anchor) in decision.staying for anchor in finding.follows}
+    if finding.pins:
+        finding.pins = False
+        return stays == {True}
+    if len(stays) == 2 and finding.kind is Kind.AUTOMATIC:
+        finding.kind = Kind.MANUAL
+        finding.message = (
+            "This code may serve runs that move and runs that stay on the old stack, and cannot "
+            "suit both. Clear the blockers of those that stay and run again, or port it by hand."
+        )
+    return stays != {True}
 
 
 def _check_whole(project: Project, members: list[Finding], wanted: list[Finding]) -> None:
@@ -93,6 +112,7 @@ def _decide_unit(
         f
         for f in members
         if f.kind is Kind.MANUAL
+        and not f.pins
         and not f.code.startswith(options.ignore)
         and not is_silenced(f.place, f.code)
     ]
@@ -113,6 +133,7 @@ def _decide_unit(
         if moves:
             decision.gaps += (f for f in blockers if f not in marked)
         return
+    decision.staying.add(decision.units.find(members[0]))
     decision.shown += reported + pins
     if moves and blockers:
         decision.held.append(Held(blockers, moves))

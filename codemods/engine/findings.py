@@ -50,6 +50,8 @@ class Finding:
     on_old_stack: bool = False
     gap: ast.AST | None = None
     code: str = ""
+    follows: tuple[Hashable, ...] = ()
+    """Anchors that a finding without a unit waits for, without joining or blocking them."""
 
     @property
     def place(self) -> Place:
