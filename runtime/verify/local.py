@@ -1,0 +1,71 @@
+"""Shrinks a config to one process without a GPU, and to nothing that it would write."""
+
+import contextlib
+from collections.abc import Iterator
+
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.algorithms.callbacks import DefaultCallbacks
+
+_OLD_BUFFERS = {True: "MultiAgentPrioritizedReplayBuffer", False: "MultiAgentReplayBuffer"}
+
+
+def in_this_process(config: AlgorithmConfig, *, callbacks: bool) -> AlgorithmConfig:
+    config = config.copy(copy_frozen=False)
+    if config.enable_rl_module_and_learner:
+        config.train_batch_size_per_learner = config.total_train_batch_size
+    else:
+        _use_old_buffer(config)
+    config.num_env_runners = config.num_learners = config.evaluation_num_env_runners = 0
+    config.num_gpus = config.num_gpus_per_learner = config.num_gpus_per_env_runner = 0
+    config.num_aggregator_actors_per_learner = 0
+    config.gym_env_vectorize_mode = "sync"
+    config.remote_worker_envs = config.render_env = config.compress_observations = False
+    config.evaluation_interval = config.output = None
+    config.evaluation_parallel_to_training = False
+    config.restart_failed_sub_environments = False  # That would hide a crash.
+    config.torch_compile_learner = config.torch_compile_worker = False
+    if not callbacks:
+        config.callbacks_class = DefaultCallbacks
+        for name in vars(config):
+            if name.startswith("callbacks_on_"):
+                setattr(config, name, None)
+    return config
+
+
+def for_rollout(config: AlgorithmConfig, steps: int, *, callbacks: bool) -> AlgorithmConfig:
+    """Greedy, in two fragments of `steps` in all: history has to survive the cut between them."""
+    config = in_this_process(config, callbacks=callbacks)
+    config.num_envs_per_env_runner = 1
+    config.batch_mode, config.count_steps_by = "truncate_episodes", "env_steps"
+    config.rollout_fragment_length = steps // 2
+    config.explore, config.seed, config.input_ = False, None, "sampler"
+    config.episodes_to_numpy = True
+    return config
+
+
+def validate(config: AlgorithmConfig) -> None:
+    """As building the algorithm would. On the old stack this also fills in the model dict."""
+    if not config.enable_rl_module_and_learner:
+        _use_old_buffer(config)
+    config.validate()
+
+
+def _use_old_buffer(config: AlgorithmConfig) -> None:
+    """Today's default buffer is the new stack's, even in a config for the old one."""
+    buffer = getattr(config, "replay_buffer_config", None) or {}
+    kind = str(buffer.get("type"))
+    if "Episode" in kind:
+        buffer["type"] = _OLD_BUFFERS["Prioritized" in kind]
+        for key in ("alpha", "beta"):
+            if key in buffer:
+                buffer.setdefault(f"prioritized_replay_{key}", buffer.pop(key))
+
+
+@contextlib.contextmanager
+def hint(text: str) -> Iterator[None]:
+    """Adds advice to an error, like `add_note` from Python 3.11."""
+    try:
+        yield
+    except Exception as error:
+        vars(error).setdefault("verify_hints", [text])
+        raise

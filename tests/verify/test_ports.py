@@ -1,0 +1,106 @@
+"""Right ports are accepted, and each wrong one is rejected at its place."""
+
+import pytest
+from ruamel.yaml import YAML
+from support.verify import FIXTURES, compare, write_side
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
+
+WRONG_PORTS = YAML(typ="safe").load(FIXTURES / "wrong_ports.yaml")
+
+
+@pytest.fixture
+def verified(tmp_path):
+    def run(name, *edits, old_edits=(), **options):
+        before = write_side("before", tmp_path / "before", *old_edits)
+        return compare(before, write_side("after", tmp_path / "after", *edits), name, **options)
+
+    return run
+
+
+def results(report, result):
+    return {check.name: check.detail for check in report.having(result)}
+
+
+@pytest.mark.parametrize(
+    ("name", "checks"),
+    [
+        ("shop", {"logits", "actions", "values", "extra loss", "learner and env runner"}),
+        ("diary", {"logits", "actions", "values", "state", "learner and env runner"}),
+        ("duel", {"logits", "actions", "values", "state", "policy mapping"}),
+        ("plain", {"logits", "actions", "values"}),
+        ("greedy", {"Q-values", "actions"}),
+    ],
+)
+def test_right_port_is_equal(verified, name, checks):
+    report = verified(name)
+    assert results(report, "differs") == {}
+    assert checks | {"settings", "environment", "gradients"} <= set(results(report, "equal"))
+    assert report.status == 0
+
+
+@pytest.mark.parametrize("fault", WRONG_PORTS)
+def test_wrong_port_is_rejected_at_its_place(verified, fault):
+    port = WRONG_PORTS[fault]
+    report = verified(port["config"], (port["replace"], port["with"]))
+    assert report.status == 1
+    assert port["place"] in results(report, "differs")[port["check"]]
+
+
+def test_every_policy_is_compared_even_one_that_never_acts(verified):
+    report = verified("duel")
+    compared = {check.policy for check in report.having("equal") if check.name == "gradients"}
+    assert compared == {"left", "right", "bench"}
+
+
+def test_mapping_by_lot_is_followed(verified):
+    lot = ("**kwargs: agent,", '**kwargs: __import__("random").choice(["left", "right"]),')
+    assert verified("duel", lot, old_edits=[lot]).status == 0
+
+
+def test_lost_reward_clipping(verified):
+    clipped = (".environment(Shop)", ".environment(Shop, clip_rewards=1.0)")
+    report = verified("shop", clipped, old_edits=[clipped])
+    assert list(results(report, "differs")) == ["rewards"]
+
+
+def test_environment_that_ignores_seeds_is_replayed(verified):
+    unseeded = ("self.t / 2", "np.random.default_rng().random()")
+    report = verified("shop", unseeded, old_edits=[unseeded])
+    assert report.status == 0
+    assert "does not repeat" in results(report, "unchecked")["environment"]
+    assert verified("shop", unseeded, ('{"gain": 2.0}', "{}"), old_edits=[unseeded]).status == 1
+
+
+def test_noisy_model_is_compared_with_its_noise(verified):
+    def noise(scale):
+        return ("torch.tanh(goods + ", f"torch.tanh({scale} * torch.randn_like(goods) + goods + ")
+
+    assert verified("shop", noise(0.1), old_edits=[noise(0.1)]).status == 0
+    assert verified("shop", noise(0.2), old_edits=[noise(0.1)]).status == 1
+
+
+def test_spaces_stand_in_for_an_environment_that_cannot_be_built(verified):
+    broken = ("self.length = ", "import simulator_that_is_not_here; self.length = ")
+    spaces = {"observation_spaces": ("Box(-inf, inf, (3,))",), "action_spaces": ("Discrete(3)",)}
+    report = verified("diary", broken, old_edits=[broken], **spaces)
+    assert report.status == 0
+    assert "made-up observations" in results(report, "unchecked")["environment"]
+    stale = ('{"memory": memory[0]}', "batch[Columns.STATE_IN]")
+    assert verified("diary", broken, stale, old_edits=[broken], **spaces).status == 1
+
+
+def test_spaces_can_be_given_for_each_policy(verified):
+    report = verified(
+        "duel",
+        observation_spaces=("Box(0, 1, (3,))", "right=Box(0, 1, (5,))"),
+        action_spaces=("Discrete(2)",),
+    )
+    assert report.status == 0
+    assert {check.policy for check in report.having("equal")} == {None, "left", "right", "bench"}
+
+
+def test_report_names_a_setting_and_never_its_value(verified):
+    report = verified("diary", ("old-secret", "new-secret"))
+    assert results(report, "differs") == {"settings": "env_config"}
+    assert "secret" not in report.as_json() + report.as_table()
