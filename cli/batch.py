@@ -5,12 +5,13 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from .files.projects import Project
 from .outcome import Outcome
-from .terminal import with_progress
+from .terminal import ticking, with_progress
 
 _FEWEST_FOR_WORKERS = 4
 
@@ -57,12 +58,14 @@ def examine_all(
 ) -> Outcome:
     total, collecting = Outcome(), gc.isenabled()
     outcomes = _outcomes(projects, flags, render)
-    if not quiet and len(projects) > 1 and sys.stderr.isatty():
+    watched = not quiet and sys.stderr.isatty()
+    if watched and len(projects) > 1:
         outcomes = with_progress(outcomes, len(projects), "Examining projects")
     gc.disable()
     try:
-        for outcome in outcomes:
-            total.add(outcome)
+        with ticking("Examining the project") if watched and len(projects) == 1 else nullcontext():
+            for outcome in outcomes:
+                total.add(outcome)
     finally:
         if collecting:
             gc.enable()

@@ -10,6 +10,7 @@ from .files.projects import find_projects
 from .options import planning_options
 from .reports import WITH_EDITS, report
 from .settings import given
+from .terminal import show_paths_like
 
 
 @click.command()
@@ -20,6 +21,7 @@ def check(paths: tuple[Path, ...], output_format: str, quiet: bool, **flags: Any
 
     Each is `path:line:column: code message`, and is automatic, manual or a note.
     """
+    show_paths_like(paths)
     projects = find_projects(paths or [Path()])
     outcome = examine_all(projects, given(flags), render=output_format in WITH_EDITS, quiet=quiet)
     report(outcome, output_format, quiet)

@@ -17,6 +17,9 @@ COMMANDS = {
     "undo": "Put back what the last migrate replaced.",
     "verify": "Run the old and the new code side by side and compare them.",
     "checkpoint": "Carry trained weights over to the new stack.",
+    "explain": "Explain a rule, or an error message.",
+    "editor": "Print or install the settings for PyCharm, VS Code or Vim.",
+    "generate-shell-completion": "Print the completion script for a shell.",
 }
 
 
@@ -27,7 +30,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(importlib.import_module(f".{cmd_name}", __package__), cmd_name)
+        name = cmd_name.replace("-", "_")
+        return getattr(importlib.import_module(f".{name}", __package__), name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

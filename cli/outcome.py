@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     message: str
     line: int = 1
     cell: int | None = None
+    column: int = 1
 
 
 class Revision(NamedTuple):
@@ -56,6 +57,8 @@ class Outcome:
     """Some project has no plan, so nothing may be written."""
     written: bool = False
     declined: int = 0
+    needs: list[Path] = field(default_factory=list)
+    """The files that would have to change besides the filtered buffer."""
 
     def add(self, other: "Outcome") -> None:
         self.projects += other.projects

@@ -11,7 +11,9 @@ from ..codemods.engine.plan import Group, Plan, Report, RewriteError
 from ..codemods.index.project import Options
 from ..templates import TemplateError
 from .errors import Failure, describe
+from .files.documents import Unreadable
 from .files.projects import Project
+from .files.walk import PYTHON
 from .files.workspace import Workspace
 from .outcome import Change, Finding, Outcome, Problem, Revision
 from .settings import settings_for
@@ -79,10 +81,30 @@ class ProjectPlan:
         with self._engine():
             return self._plan.render(groups)
 
-    def changes(self, texts: dict[str, str]) -> list[Change]:
-        return [self._change(key, texts[key]) for key in sorted(texts)]
+    def own_rules(self, texts: dict[str, str]) -> dict[str, str]:
+        """What the user's Bowler queries change, once these texts are in place."""
+        if not self.settings.bowler:
+            return {}
+        from .bowler_rules import BowlerRules
 
-    def _change(self, key: str, text: str) -> Change:
+        rules, files, changed = BowlerRules(self.settings.bowler), self.files, {}
+        for key in sorted(files.targets - files.off_limits.keys()):
+            path = files.path(key)
+            if key.endswith(PYTHON) and files.document(key) and path != self.settings.bowler:
+                old = texts.get(key, files[key])
+                try:
+                    if (new := rules.apply(path, old)) != old:
+                        changed[key] = new
+                except Unreadable as error:
+                    problem = self._problem(problems.Problem(key, error.line, str(error)))
+                    self._problems.setdefault(key, problem)
+        return changed
+
+    def changes(self, texts: dict[str, str], since: dict[str, str] | None = None) -> list[Change]:
+        """The revisions start from the files, or from the texts in `since`."""
+        return [self._change(key, texts[key], (since or {}).get(key)) for key in sorted(texts)]
+
+    def _change(self, key: str, text: str, since: str | None) -> Change:
         folder, path = self.files.project.folder, self.files.path(key)
         document = self.files.document(key)
         try:
@@ -94,7 +116,8 @@ class ProjectPlan:
                 if os.path.lexists(path):
                     raise Failure("it exists, but is ignored or could not be read")
                 return Change(folder, path, None, text.encode(), [Revision(None, "", text)])
-            pairs = zip(document.sections(document.text), document.sections(text), strict=True)
+            start = document.text if since is None else since
+            pairs = zip(document.sections(start), document.sections(text), strict=True)
             revisions = [Revision(old.cell, old.text, new.text) for old, new in pairs if old != new]
             return Change(folder, path, document.data, document.encode(text), revisions)
         except Failure as failure:
@@ -102,7 +125,7 @@ class ProjectPlan:
 
     def outcome(self, texts: dict[str, str]) -> Outcome:
         """Texts come from `render`."""
-        changes = self.changes(texts)
+        changes = [change for change in self.changes(texts) if change.after != change.before]
         found = {**self._problems, **self.files.problems}
         dropped = {key for group in self._plan.groups for key in group.paths}
         dropped -= {key for group in self.groups for key in group.paths}
@@ -110,7 +133,7 @@ class ProjectPlan:
             projects=[self.files.project.folder],
             files=len(self.files.targets),
             findings=[self.finding(r) for r in self._plan.reports if r.path not in dropped],
-            problems=[found[key] for key in sorted(found)],
+            problems=[*(found[key] for key in sorted(found)), *self.files.skipped],
             changes=changes,
         )
 
@@ -131,6 +154,7 @@ def examine(project: Project, flags: dict[str, Any], render: bool) -> Outcome:
     """Never raises: one project's failure must not hide what the others hold."""
     try:
         plan = ProjectPlan(project, flags)
-        return plan.outcome(plan.render(plan.groups) if render else {})
+        texts = plan.render(plan.groups) if render else {}
+        return plan.outcome({**texts, **plan.own_rules(texts)})
     except Exception as error:
         return failed(project, error)

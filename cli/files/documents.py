@@ -28,6 +28,8 @@ class Document:
 
     def __init__(self, name: str, data: bytes) -> None:
         self.data = data
+        self.skipped: list[tuple[int, str]] = []
+        """Cells that hold work but cannot be examined, with the reason."""
         self._is_python = name.endswith(".py")
         # Other files are data: bytes that mean nothing to us pass through as they are.
         self._errors = "strict" if self._is_python else "surrogateescape"
@@ -76,4 +78,8 @@ def _encoding(data: bytes, is_python: bool) -> str:
 
 
 def open_document(name: str, data: bytes) -> Document:
-    return Document(name, data)
+    if not name.endswith(".ipynb"):
+        return Document(name, data)
+    from .notebooks import Notebook
+
+    return Notebook(name, data)

@@ -24,6 +24,8 @@ class Project:
     paths: list[Path] = field(default_factory=list)
     """What the user named."""
     recurse: bool = True
+    context: bool = True
+    """False for a buffer without a name."""
 
     @cached_property
     def root(self) -> Path:

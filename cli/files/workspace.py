@@ -23,6 +23,7 @@ class Workspace(Mapping[str, str]):
         """`buffer` stands in for the one file that is named."""
         self.project = project
         self.problems: dict[str, Problem] = {}
+        self.skipped: list[Problem] = []
         self.targets: set[str] = set()
         self.named: set[str] = set()
         self.off_limits: dict[str, str] = {}
@@ -51,7 +52,7 @@ class Workspace(Mapping[str, str]):
 
     def _find_files(self) -> None:
         project = self.project
-        self._keys = self._walk(project.folder, project.recurse)
+        self._keys = self._walk(project.folder, project.recurse) if project.context else set()
         for path in project.paths:
             key = self._key(path.as_posix())
             if path == project.folder:
@@ -103,7 +104,10 @@ class Workspace(Mapping[str, str]):
         data = b""
         try:
             data = self._read(key)
-            return open_document(key, data)
+            document = open_document(key, data)
+            for cell, message in document.skipped if key in self.targets else ():
+                self.skipped.append(Problem(self.path(key), message, cell=cell))
+            return document
         except (OSError, Unreadable) as error:
             if key in (self.targets if key.endswith(PYTHON) else self.named):
                 if isinstance(error, Unreadable):

@@ -6,7 +6,7 @@ from ..outcome import Outcome
 from ..terminal import write_bytes
 from .text import print_findings, print_problems
 
-FORMATS = ("text",)
+FORMATS = ("text", "json", "sarif", "github", "markdown", "html")
 WITH_EDITS = ("json", "markdown", "html")
 
 

@@ -63,6 +63,20 @@ def readable_hunks(revision: Revision, context: int = 3) -> Iterator[str]:
         yield from (sign + printable(line.rstrip("\r\n")) for sign, line in lines)
 
 
+def _notebook_patch(change: Change, name: str) -> Iterator[bytes]:
+    """The code is commentary, which git passes over; a delta then changes the JSON."""
+    from .binary_patch import binary_patch
+
+    lines = [line for revision in change.revisions for line in readable_hunks(revision)]
+    yield "\n".join([f"=== {printable(name)}", *lines, ""]).encode()
+    # Inside a repository, git takes the paths of its own kind of header from the top.
+    base = change.path.parents[name.count("/")]
+    top = next((folder for folder in (base, *base.parents) if (folder / ".git").exists()), base)
+    path = change.path.relative_to(top).as_posix()
+    names = quoted_name(f"a/{path}") + b" " + quoted_name(f"b/{path}")
+    yield from binary_patch(names, change.before or b"", change.after)
+
+
 def coloured_diff(change: Change, name: str) -> str:
     old = "/dev/null" if change.before is None else f"a/{name}"
     lines = [style(printable(line), bold=True) for line in (f"--- {old}", f"+++ b/{name}")]
@@ -90,6 +104,8 @@ def print_patch(outcome: Outcome, named: Iterable[Path]) -> None:
         name = change.path.relative_to(base).as_posix()
         if sys.stdout.isatty():
             say(coloured_diff(change, name))
+        elif change.path.suffix == ".ipynb":
+            write_bytes(b"".join(_notebook_patch(change, name)))
         else:
             write_bytes(b"".join(_file_patch(change, name)))
     if base != Path.cwd() and not sys.stdout.isatty():

@@ -1,7 +1,10 @@
 """Findings and summaries as lines of text."""
 
+import re
 import shlex
 from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
 
 from click import style
 
@@ -12,11 +15,20 @@ _COLOURS = {AUTOMATIC: "green", MANUAL: "red", NOTE: "cyan"}
 _MOST_FILES = 20
 
 
-def place(item: Finding | Problem) -> str:
+def place(item: Finding | Problem, spell: Callable[[Path], str] = shown_path) -> str:
     """A notebook's cell is spelled as ruff spells it."""
     cell = f":cell {item.cell}" if item.cell else ""
-    column = item.column if isinstance(item, Finding) else 1
-    return f"{printable(shown_path(item.path))}{cell}:{item.line}:{column}"
+    return f"{printable(spell(item.path))}{cell}:{item.line}:{item.column}"
+
+
+def cell_prefix(item: Finding | Problem) -> str:
+    """For formats that know only the lines of files."""
+    return f"Cell {item.cell}, line {item.line}: " if item.cell else ""
+
+
+def split_code(message: str) -> list[tuple[str, bool]]:
+    """The parts of a message, and whether each stands in backticks."""
+    return [(part, index % 2 == 1) for index, part in enumerate(re.split("`([^`]+)`", message))]
 
 
 def finding_line(finding: Finding) -> str:
@@ -44,6 +56,7 @@ def headline(outcome: Outcome) -> str:
             f"{counted(automatic, 'automatic change')}{' made' if outcome.written else ''}",
         ),
         (manual, f"{counted(manual, 'finding')} for a person"),
+        (outcome.declined, f"{counted(outcome.declined, 'unit')} declined"),
         (notes, counted(notes, "note")),
         (len(outcome.problems), counted(len(outcome.problems), "error")),
     ]
@@ -62,11 +75,14 @@ def print_findings(outcome: Outcome, quiet: bool) -> None:
             say("`rllib-migrate migrate` makes the automatic changes; --diff previews.", err=True)
 
 
-def distinct_notes(outcome: Outcome) -> list[tuple[Finding, int]]:
-    """The first note of each rule, and how many that rule has."""
+def distinct_notes(outcome: Outcome) -> list[tuple[Finding, str]]:
+    """The first note of each rule, and a remark if it has more."""
     notes = outcome.of_kind(NOTE)
     firsts = {note.code: note for note in reversed(notes)}
-    return [(firsts[code], count) for code, count in Counter(n.code for n in notes).items()]
+    counts = Counter(note.code for note in notes).items()
+    return [
+        (firsts[code], f" (and {count - 1} more)" if count > 1 else "") for code, count in counts
+    ]
 
 
 def print_summary(outcome: Outcome, quiet: bool, *, err: bool) -> None:
@@ -75,10 +91,7 @@ def print_summary(outcome: Outcome, quiet: bool, *, err: bool) -> None:
     if quiet or outcome.aborted:
         blocks = [manual] if quiet else []
     else:
-        notes = [
-            finding_line(note) + (f" (and {count - 1} more)" if count > 1 else "")
-            for note, count in distinct_notes(outcome)
-        ]
+        notes = [finding_line(note) + more for note, more in distinct_notes(outcome)]
         verb = "Changed" if outcome.written else "Would change"
         blocks = [
             _titled(f"{verb} {counted(len(outcome.changes), 'file')}:", _changed_files(outcome)),
