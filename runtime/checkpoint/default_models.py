@@ -4,8 +4,9 @@ Both are chains of layers, cut into sub-modules at different places, so they pai
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from torch import nn
 
@@ -15,6 +16,10 @@ _Layers = nn.Linear | nn.Conv2d | nn.LSTM
 _TRUNK = ("_convs", "_hidden_layers", "lstm")
 _LOGITS = ("_logits", "_logits_branch")
 _SEPARATE_CRITIC = ("_value_branch_separate",)
+_SAC_MODEL_KEYS = {
+    "action_model.": ("policy_model_config", "policy_model"),
+    ("q_net.", "twin_q_net."): ("q_model_config", "Q_model"),
+}
 
 
 @dataclass(frozen=True)
@@ -90,3 +95,50 @@ def never_used(name: str, old_names: Iterable[str], has_critic: bool) -> bool:
         return re.search(r"(^|\.)_value_branch(_separate)?\.", name) is not None
     under_lstm = {"lstm.weight_ih_l0", "_logits_branch._model.0.weight"}
     return name.startswith("_value_branch_separate.") and under_lstm <= set(old_names)
+
+
+def activation_problems(
+    pairs: list[LayerPair], module: nn.Module, old_config: Mapping[str, Any]
+) -> Iterator[str]:
+    """Where a default module follows a layer with another activation: shapes do not show that."""
+    from ray.rllib.models.utils import get_activation_fn
+
+    for pair in pairs:
+        parent, _, index = pair.new.rpartition(".")
+        chain = _part(module, parent)
+        if not isinstance(chain, nn.Sequential):
+            continue
+        old = _old_activation(pair, pairs, module, old_config)
+        if not isinstance(old, str | None):  # A class or function, which was not unpickled.
+            continue
+        expected = get_activation_fn(old, framework="torch")
+        after = list(chain)[int(index) + 1 : int(index) + 2]
+        found = (
+            type(after[0]) if after and not isinstance(after[0], _Layers | nn.ZeroPad2d) else None
+        )
+        if found is not expected:
+            had, has = (kind.__name__ if kind else "nothing" for kind in (expected, found))
+            yield f"activation: {had} followed {pair.old}, but {has} follows {pair.new}"
+
+
+def _old_activation(
+    pair: LayerPair, pairs: list[LayerPair], module: nn.Module, config: Mapping[str, Any]
+) -> Any:
+    model = dict(config.get("model") or {})
+    for network, keys in _SAC_MODEL_KEYS.items():
+        if pair.old.startswith(network):
+            model = next((config[key] for key in keys if isinstance(config.get(key), dict)), {})
+    if ".dueling_" in pair.old:
+        return "relu"
+    tower = re.search(r"_convs|_hidden_layers|_value_branch_separate", pair.old)
+    if tower is None:
+        return None
+    if isinstance(_part(module, pair.new), nn.Conv2d):
+        return model.get("conv_activation", "relu")
+    if any("_convs." in other.old for other in pairs):
+        # The last fully connected layer of an image model's tower was linear.
+        last = [other for other in pairs if other.old.startswith(pair.old[: tower.end()])][-1]
+        return None if pair is last else model.get("post_fcnet_activation", "relu")
+    if model.get("fcnet_hiddens", True):
+        return model.get("fcnet_activation", "tanh")
+    return model.get("post_fcnet_activation", "relu")

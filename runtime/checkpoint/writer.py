@@ -1,0 +1,102 @@
+"""Write the layout that `Algorithm.save_to_path` writes."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import cloudpickle
+from ray.rllib.core import ALL_MODULES, DEFAULT_AGENT_ID, DEFAULT_MODULE_ID
+from ray.rllib.utils import checkpoints, force_list
+from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
+
+from .new_side import NewSide
+
+# Of what this tool adds to Ray's layout: see docs/checkpoint.md.
+FORMAT_VERSION = 1
+
+_SAMPLED = "env steps sampled"
+_METRIC_KEYS = [
+    (_SAMPLED, ("env_runners", "num_env_steps_sampled_lifetime")),
+    ("episodes", ("env_runners", "num_episodes_lifetime")),
+    ("env steps trained", ("learners", ALL_MODULES, "num_env_steps_trained_lifetime")),
+]
+_SINGLE_AGENT_METRIC_KEYS = [
+    (_SAMPLED, ("env_runners", "num_agent_steps_sampled_lifetime", DEFAULT_AGENT_ID)),
+    (_SAMPLED, ("env_runners", "num_module_steps_sampled_lifetime", DEFAULT_MODULE_ID)),
+]
+
+
+def write_checkpoint(folder: Path, config: Any, side: NewSide, counters: Mapping[str, int]) -> None:
+    side.learner_group.save_to_path(folder / "learner_group")
+
+    state = side.runner.get_state(not_components="rl_module")
+    state["num_env_steps_sampled_lifetime"] = counters.get(_SAMPLED, 0)
+    # An Algorithm without a local runner reads its connectors from the top folder.
+    for name, connector in side.runner.get_checkpointable_components():
+        if name in state:
+            connector.save_to_path(folder / name, state=dict(state[name]))
+    side.runner.config = config
+    side.runner.save_to_path(folder / "env_runner", state=state)
+
+    algorithm = config.algo_class
+    arguments = ((_stored_config(config).get_state(),), {})
+    state = {
+        "metrics_logger": _metrics(counters, config.is_multi_agent).get_state(),
+        "training_iteration": counters.get("iterations", 0),
+    }
+    pickles = {
+        algorithm.CLASS_AND_CTOR_ARGS_FILE_NAME: {
+            "class": algorithm,
+            "ctor_args_and_kwargs": arguments,
+        },
+        f"{algorithm.STATE_FILE_NAME}.pkl": state,
+    }
+    for name, content in pickles.items():
+        (folder / name).write_bytes(cloudpickle.dumps(content))
+    metadata = {
+        "class_and_ctor_args_file": algorithm.CLASS_AND_CTOR_ARGS_FILE_NAME,
+        "state_file": algorithm.STATE_FILE_NAME,
+        "ray_version": ray.__version__,
+        "ray_commit": ray.__commit__,
+        "checkpoint_version": str(checkpoints.CHECKPOINT_VERSION_LEARNER_AND_ENV_RUNNER),
+        "rllib_migrate_format": FORMAT_VERSION,
+    }
+    (folder / algorithm.METADATA_FILE_NAME).write_text(json.dumps(metadata), encoding="utf-8")
+
+
+def _stored_config(config: Any) -> Any:
+    callbacks = [*force_list(config.callbacks_on_algorithm_init), _wait_for_env_runners()]
+    return config.copy(copy_frozen=False).callbacks(on_algorithm_init=callbacks)
+
+
+def _wait_for_env_runners() -> Callable[..., None]:
+    """A callback without which remote runners keep random weights after `from_checkpoint`.
+
+    Ray drops a weight update while the previous one is in flight, and a new Algorithm has just
+    sent its random weights. Being nested, the function is pickled by value: loading the
+    checkpoint does not import this tool.
+    """
+
+    def wait_for_env_runners(*, algorithm: Any, **kwargs: Any) -> None:
+        for group in (algorithm.env_runner_group, algorithm.eval_env_runner_group):
+            if group is not None:
+                group.foreach_env_runner(lambda runner: None)
+
+    return wait_for_env_runners
+
+
+def _metrics(counters: Mapping[str, int], several_agents: bool) -> MetricsLogger:
+    # Logged as a runner would and then aggregated: Ray refuses to add to a directly logged key.
+    leaf, root = MetricsLogger(), MetricsLogger(root=True)
+    lifetime: dict[str, Any] = (
+        {"reduce": "lifetime_sum"} if hasattr(leaf, "stats_cls_lookup") else {"reduce": "sum"}
+    )
+    for name, key in _METRIC_KEYS + ([] if several_agents else _SINGLE_AGENT_METRIC_KEYS):
+        if name in counters:
+            with_throughput = key[-1].startswith("num_env_steps")
+            leaf.log_value(key, counters[name], with_throughput=with_throughput, **lifetime)
+    if counters.keys() - {"iterations"}:
+        root.aggregate([leaf.reduce()])
+    return root
