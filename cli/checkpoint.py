@@ -1,13 +1,17 @@
 """The `checkpoint` command. Ray and torch are imported only when it runs."""
 
 import contextlib
+import os
 import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
+
+from .errors import FAILED, TRACEBACK_VARIABLE
+from .terminal import complain, printable, say
 
 if TYPE_CHECKING:
     from ..runtime.checkpoint.report import Report
@@ -15,8 +19,12 @@ if TYPE_CHECKING:
 Pairs = Sequence[tuple[str, str]]
 
 
-class _Failure(click.ClickException):
-    exit_code = 2
+def _fail(message: str) -> NoReturn:
+    first, *details = message.split("\n")
+    complain(first)
+    for line in details:
+        say(printable(line), err=True)
+    raise click.exceptions.Exit(FAILED)
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> Pairs:
@@ -29,7 +37,7 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[
     return pairs
 
 
-@click.command(short_help="Carry trained weights over to the new stack.")
+@click.command()
 @click.argument("old", type=click.Path(path_type=Path))
 @click.option(
     "-o",
@@ -90,7 +98,7 @@ def checkpoint(
     from ..runtime.offline import missing_packages_message
 
     if message := missing_packages_message("checkpoint"):
-        raise _Failure(message)
+        _fail(message)
     from ..runtime.checkpoint.command import run
     from ..runtime.checkpoint.policies import Choices
 
@@ -99,9 +107,11 @@ def checkpoint(
         with contextlib.redirect_stdout(sys.stderr):
             report = run(old, new, spec, algorithm, Choices(policies, renames, not no_env))
     except (CheckpointError, ConfigError) as error:
-        raise _Failure(str(error)) from error
+        _fail(str(error))
     except (Exception, SystemExit) as error:
-        raise _Failure(f"Cannot build {spec}: {_describe(error)}") from error
+        if os.environ.get(TRACEBACK_VARIABLE):
+            raise
+        _fail(f"Cannot build {spec}: {_describe(error)}")
     _print(report, new)
 
 
@@ -123,6 +133,6 @@ def _describe(error: BaseException) -> str:
 def _print(report: "Report", new: Path) -> None:
     for heading, lines in (("Carried", report.carried), ("Not carried", report.not_carried)):
         if lines:
-            click.secho(heading, bold=True)
-            click.echo("\n".join(f"  {line}" for line in lines))
-    click.echo(f"Wrote {click.format_filename(new.absolute())}")
+            say(click.style(heading, bold=True))
+            say("\n".join(f"  {printable(line)}" for line in lines))
+    say(f"Wrote {printable(str(new))}")

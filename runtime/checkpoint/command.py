@@ -1,6 +1,7 @@
 """What the command does, in an order that shows a wrong call before Ray's slow import."""
 
 import contextlib
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -22,13 +23,16 @@ def run(old: Path, new: Path, spec: str, algorithm: str | None, choices: Choices
     checkpoint = read_checkpoint(old)
     check_destination(new, checkpoint.folder)
     os.environ.update(OFFLINE_ENVIRONMENT)
-    from .convert import convert
+    script = Path(split_spec(spec)[0]).resolve()
+    logging.disable(logging.WARNING)  # Ray warns of its own deprecated calls on every build.
+    try:
+        from .convert import convert
 
-    source, _ = split_spec(spec)
-    script = Path(source).resolve()
-    config = load_config(spec, algorithm)
-    with ray_on_demand(), _stored_by_value(script, config):
-        return convert(checkpoint, new, config, choices)
+        config = load_config(spec, algorithm)
+        with ray_on_demand(), _stored_by_value(script, config):
+            return convert(checkpoint, new, config, choices)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,8 @@ from typing import Any
 
 from ray.rllib.core.learner.learner import Learner
 
-from .default_models import activation_problems
+from .activations import activation_problems
+from .default_models import hints
 from .destination import appearing_whole
 from .errors import CheckpointError
 from .filters import carry_filters, find_filter
@@ -92,7 +93,9 @@ def _carry_policy(
     match = match_weights({k: v for k, v in weights.items() if k not in dropped}, module)
     problems = match.problems
     if policy.config and not problems:
-        problems = list(activation_problems(match.layers, module, policy.config))
+        problems = list(activation_problems(match, module, policy.config))
+    # Padding can change the outputs and leave every shape alone, so a hint is a problem too.
+    problems += [f"hint: {hint}" for hint in hints(match.layers, module)]
     report.problems += [label + problem for problem in problems]
     if problems or not weights:
         return
@@ -110,7 +113,7 @@ def _carry_policy(
         left.append(f"{len(branches)} weights of value branches that the module has no use for")
     if dropped:
         left.append(f"{', '.join(dropped)}, as asked")
-    if match.layers and not policy.config:
+    if not policy.config:
         left.append("the old settings: without .tune_metadata, activations were not compared")
     report.not_carried += [label + sentence for sentence in left]
 

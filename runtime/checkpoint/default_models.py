@@ -4,22 +4,17 @@ Both are chains of layers, cut into sub-modules at different places, so they pai
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from torch import nn
 
-_Layers = nn.Linear | nn.Conv2d | nn.LSTM
+Layer = nn.Linear | nn.Conv2d | nn.LSTM
 
 # What each old chain is made of, in the order in which data flows.
 _TRUNK = ("_convs", "_hidden_layers", "lstm")
 _LOGITS = ("_logits", "_logits_branch")
 _SEPARATE_CRITIC = ("_value_branch_separate",)
-_SAC_MODEL_KEYS = {
-    "action_model.": ("policy_model_config", "policy_model"),
-    ("q_net.", "twin_q_net."): ("q_model_config", "Q_model"),
-}
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ def _chains(
     old_layers: list[str], module: nn.Module
 ) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
     def built(name: str) -> bool:
-        return type(_part(module, name)).__module__.startswith("ray.rllib.core.models")
+        return type(submodule(module, name)).__module__.startswith("ray.rllib.core.models")
 
     if built("af"):  # DQN
         yield (*_TRUNK, *_LOGITS, "advantage_module"), ("encoder", "af")
@@ -76,7 +71,7 @@ def _chains(
         yield (*tower, "_value_branch"), ("encoder.critic_encoder", "vf")
 
 
-def _part(module: nn.Module, name: str) -> nn.Module | None:
+def submodule(module: nn.Module, name: str) -> nn.Module | None:
     try:
         return module.get_submodule(name)
     except AttributeError:
@@ -84,9 +79,9 @@ def _part(module: nn.Module, name: str) -> nn.Module | None:
 
 
 def _layers(module: nn.Module, name: str) -> list[tuple[str, nn.Module]]:
-    part = _part(module, name)
+    part = submodule(module, name)
     found = part.named_modules(prefix=name) if part is not None else ()
-    return [(path, layer) for path, layer in found if isinstance(layer, _Layers)]
+    return [(path, layer) for path, layer in found if isinstance(layer, Layer)]
 
 
 def never_used(name: str, old_names: Iterable[str], has_critic: bool) -> bool:
@@ -97,48 +92,17 @@ def never_used(name: str, old_names: Iterable[str], has_critic: bool) -> bool:
     return name.startswith("_value_branch_separate.") and under_lstm <= set(old_names)
 
 
-def activation_problems(
-    pairs: list[LayerPair], module: nn.Module, old_config: Mapping[str, Any]
-) -> Iterator[str]:
-    """Where a default module follows a layer with another activation: shapes do not show that."""
-    from ray.rllib.models.utils import get_activation_fn
-
-    for pair in pairs:
+def hints(pairs: list[LayerPair], module: nn.Module) -> Iterator[str]:
+    """Known ways in which a new default module differs from the old model of the same settings."""
+    if not pairs:
+        return
+    if submodule(module, "encoder.critic_encoder.lstm") is not None:
+        yield "the old LSTM served policy and value alike: set vf_share_layers=True"
+    if submodule(module, "qf_encoder.base_encoders") is not None:
+        yield "Ray's default SAC critic is now another network: `migrate` generates the old one"
+    for pair, following in zip(pairs, pairs[1:], strict=False):
         parent, _, index = pair.new.rpartition(".")
-        chain = _part(module, parent)
-        if not isinstance(chain, nn.Sequential):
-            continue
-        old = _old_activation(pair, pairs, module, old_config)
-        if not isinstance(old, str | None):  # A class or function, which was not unpickled.
-            continue
-        expected = get_activation_fn(old, framework="torch")
-        after = list(chain)[int(index) + 1 : int(index) + 2]
-        found = (
-            type(after[0]) if after and not isinstance(after[0], _Layers | nn.ZeroPad2d) else None
-        )
-        if found is not expected:
-            had, has = (kind.__name__ if kind else "nothing" for kind in (expected, found))
-            yield f"activation: {had} followed {pair.old}, but {has} follows {pair.new}"
-
-
-def _old_activation(
-    pair: LayerPair, pairs: list[LayerPair], module: nn.Module, config: Mapping[str, Any]
-) -> Any:
-    model = dict(config.get("model") or {})
-    for network, keys in _SAC_MODEL_KEYS.items():
-        if pair.old.startswith(network):
-            model = next((config[key] for key in keys if isinstance(config.get(key), dict)), {})
-    if ".dueling_" in pair.old:
-        return "relu"
-    tower = re.search(r"_convs|_hidden_layers|_value_branch_separate", pair.old)
-    if tower is None:
-        return None
-    if isinstance(_part(module, pair.new), nn.Conv2d):
-        return model.get("conv_activation", "relu")
-    if any("_convs." in other.old for other in pairs):
-        # The last fully connected layer of an image model's tower was linear.
-        last = [other for other in pairs if other.old.startswith(pair.old[: tower.end()])][-1]
-        return None if pair is last else model.get("post_fcnet_activation", "relu")
-    if model.get("fcnet_hiddens", True):
-        return model.get("fcnet_activation", "tanh")
-    return model.get("post_fcnet_activation", "relu")
+        before = submodule(module, f"{parent}.{int(index) - 1}") if following.channels else None
+        if isinstance(before, nn.ZeroPad2d) and any(before.padding):
+            yield 'the last old convolution had no padding: end its conv_filters entry with "valid"'
+            break

@@ -84,7 +84,10 @@ def _moments(
 ) -> Iterator[tuple[torch.Tensor, dict[str, torch.Tensor]]]:
     groups = [fields(group) for group in stored.get("param_groups", [])]
     unmatched = _CannotCarry("the old optimizer did not hold exactly the model's parameters")
-    if len(groups) != 1 or len(groups[0].get("params", ())) != len(names):
+    count = len(groups[0].get("params", ())) if len(groups) == 1 else None
+    if count != len(names):  # What the user left out may have been buffers.
+        names = [name for name in names if name in links]
+    if count != len(names):
         raise unmatched
     for name, key in zip(names, groups[0]["params"], strict=True):
         state = fields(fields(stored.get("state")).get(key))

@@ -85,7 +85,7 @@ def outputs(module, pipeline, observations, agent=None, values=True):
             "state_in": {key: torch.as_tensor(part)[None] for key, part in state.items()},
         }
     with torch.no_grad():
-        if hasattr(module, "uses_dueling"):
+        if hasattr(module, "epsilon_schedule"):
             return module.compute_q_values(batch)["qf_preds"].numpy(), None
         logits = module.forward_inference(batch)["action_dist_inputs"].reshape(len(obs), -1)
         if not (values and hasattr(module, "compute_values")):
