@@ -25,7 +25,9 @@ def test_every_rule_has_a_reason_and_an_example():
     assert [r.code for r in all_rules().values() if not (r.summary and r.reason and r.before)] == []
 
 
-@pytest.mark.parametrize("template", sorted((ROOT / "templates/module").iterdir()), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "template", sorted((ROOT / "templates/module").iterdir()), ids=lambda p: p.name
+)
 def test_every_template_variable_is_listed(template):
     sections = read("docs/templates.md").split("\n## ")
     own = next(section for section in sections if section.startswith(f"`module/{template.name}`"))

@@ -74,6 +74,7 @@ class Columns:
             extra = [f"preprocessor={self._preprocessor}"] if self._preprocessor else []
             extra += [f"fold={steps}.fold"] if steps else []
             entries.append(
+                ""
                 f"**{block('history_inputs', 'history_inputs')}({', '.join(['self', self._batch, *extra])})"
             )
         if steps and ("seq_lens" in use.keys or use.feeds_network):

@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from ..engine.edits import Edit, block, code, insert_after, operand, replace
+from ..engine.edits import Edit, add_item, block, code, insert_after, operand, replace
 from ..index.scopes import fresh_name, reads
 from ..index.syntax import enclosing, last_name, module_of, positional_parameters, returns
 from .columns import Columns
@@ -197,20 +197,21 @@ class ForwardEdits:
                 split, carried, opening, batch=batch, call=f"self.{RUN_POLICY}({batch})"
             )
 
+    def _call(self, batch: str, steps: str, inputs: str) -> dict[str, str]:
+        """The template variables that run the old body, given the names of three locals."""
+        recurrent = self._model.is_recurrent
+        columns = Columns(self._model, self._family.roots[0], batch, steps if recurrent else None)
+        state = f"{steps}.state, {steps}.seq_lens" if recurrent else "[], None"
+        if self._calls_rnn:
+            sequences = columns.observations("obs_flat", "cut") + ".float()"
+            return {"inputs": sequences, "call": f"self.forward_rnn({inputs}, {state})"}
+        return {"inputs": columns.input_dict(), "call": f"self.{RUN_POLICY}({inputs}, {state})"}
+
     def _keeping_signature(self, variables: dict[str, Any]) -> Iterator[Placed]:
-        model, root = self._model, self._family.roots[0]
-        steps = "steps" if model.is_recurrent else None
-        state = "steps.state, steps.seq_lens" if steps else "[], None"
-        variables["sampling_targets"] = "logits, state" if steps else "logits, _"
-        if not self._calls_rnn:
-            variables.update(
-                inputs=Columns(model, root, "batch", steps).input_dict(),
-                call=f"self.{RUN_POLICY}(inputs, {state})",
-            )
-            return
-        inputs = Columns(model, root, "batch", steps).observations("obs_flat", "cut") + ".float()"
-        variables.update(inputs=inputs, call=f"self.forward_rnn(inputs, {state})")
-        entry = model.lone_method("forward_rnn")
+        model = self._model
+        targets = "logits, state" if model.is_recurrent else "logits, _"
+        variables.update(self._call("batch", "steps", "inputs"), sampling_targets=targets)
+        entry = model.lone_method("forward_rnn" if self._calls_rnn else "forward")
         if entry is None or not all(len(getattr(r.value, "elts", ())) == 2 for r in returns(entry)):
             return
         taken = local_names(entry, self._critic)
@@ -219,26 +220,18 @@ class ForwardEdits:
             return
         for statement in returns(entry):
             pair: Any = statement.value
-            yield pair, replace(pair.elts[1], f"{code(pair.elts[1])}, {_packed(split.carried)}")
+            yield pair, add_item(pair, _packed(split.carried))
         if entry.returns:
             module = module_of(entry)
-            start = module.text.rindex(
-                ")", 0, module.text.rindex("->", 0, module.start(entry.returns))
-            )
-            yield entry, Edit(start + 1, colon_of(entry), "")
-        variables["sampling_targets"] = "logits, state, _"
+            arrow = module.text.rindex("->", 0, module.start(entry.returns))
+            yield entry, Edit(module.text.rindex(")", 0, arrow) + 1, colon_of(entry), "")
+        variables["sampling_targets"] += ", _"
         self._carry(split.carried, variables, "logits, _, {}")
-        critic_names = {*local_names(self._critic, *split.critic), *split.carried}
-        batch, steps = fresh_name("batch", critic_names), fresh_name("steps", critic_names)
+        taken = {*local_names(self._critic, *split.critic), *split.carried}
+        batch, steps, inputs = (fresh_name(name, taken) for name in ("batch", "steps", "inputs"))
+        names = {"batch": batch, "steps": steps, "inputs_name": inputs}
         yield from self._critic_edits(
-            split,
-            split.carried,
-            [],
-            batch=batch,
-            steps=steps,
-            inputs=Columns(model, root, batch, steps).observations("obs_flat", "cut") + ".float()",
-            inputs_name=(name := fresh_name("inputs", critic_names)),
-            call=f"self.forward_rnn({name}, {steps}.state, {steps}.seq_lens)",
+            split, split.carried, [], **names, **self._call(batch, steps, inputs)
         )
 
     def _split(

@@ -118,7 +118,8 @@ class InputUse:
     def _refuse(self, node: ast.AST) -> None:
         function = enclosing(node, ast.FunctionDef)
         message = (
-            f"`{function.name if function else 'This'}` uses its input batch as a whole, or by a key "
+            f"`{function.name if function else 'This'}` uses its input batch as a whole, or by "
+            "a key "
             "that is not fixed, so the columns that it needs are unknown. Read each by its name."
         )
         self._family.block(self._topic, node, message)

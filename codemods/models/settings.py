@@ -187,7 +187,10 @@ class Settings:
         if self.by_path:
             return f"{ref('copy.deepcopy')}({self.custom_dict()})"
         flag = "" if preprocessed else f", {quoted('_disable_preprocessor_api', near)}: True"
-        return f"{ref('copy.deepcopy')}({{**{block('model_defaults', 'MODEL_DEFAULTS')}, **{OWN}{flag}}})"
+        return (
+            f"{ref('copy.deepcopy')}({{**{block('model_defaults', 'MODEL_DEFAULTS')}, "
+            f"**{OWN}{flag}}})"
+        )
 
     def custom_dict(self, near: ast.AST | None = None) -> str:
         return f"{OWN}.get({quoted(CUSTOM, near or self._family.roots[0])}, {{}})"

@@ -1,7 +1,7 @@
 """What the source shows of a model's spaces. Anything less than certain is left to `setup`."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ..index.flow import UNKNOWN
 from ..index.project import Project
@@ -123,3 +123,29 @@ def has_plain_actions(family: Family) -> bool:
         return is_float and len(_shape(project, space) or ()) == 1
 
     return _all_spaces(family, "action_space", is_plain)
+
+
+def unsupported_observations(family: Family) -> Iterator[tuple[str, ast.Call]]:
+    """The `Repeated` spaces and Atari frames among those that the source shows, at any depth."""
+    project = family.project
+    spaces = [s for use in family.uses for s in _spaces(project, use, "observation_space") or ()]
+    seen = {_VECTOR}
+    for space in spaces:
+        if space in seen:
+            continue
+        seen.add(space)
+        if isinstance(space, ast.Call) and project.names.matches(space.func, "ray.*.Repeated"):
+            yield "Repeated", space
+        elif isinstance(space, ast.Call) and _shape(project, space) == [210, 160, 3]:
+            yield "Box", space
+        elif _kind(project, space) in ("Dict", "Tuple") or not isinstance(space, ast.Call):
+            parts = (
+                getattr(n, "value", n) if isinstance(n, ast.keyword) else n
+                for n in ast.iter_child_nodes(space)
+            )
+            spaces += (
+                o
+                for part in parts
+                if isinstance(part, ast.expr)
+                for o in project.flow.origins(part)
+            )

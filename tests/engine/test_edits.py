@@ -50,7 +50,10 @@ def test_adding_items(before, after):
 
 
 def test_an_emptied_block_gets_pass():
-    assert edited("if x:\n    a\n", lambda find: [remove(statement_of(find("a")))]) == "if x:\n    pass\n"
+    assert (
+        edited("if x:\n    a\n", lambda find: [remove(statement_of(find("a")))])
+        == "if x:\n    pass\n"
+    )
 
 
 @pytest.mark.parametrize("insert", [edits.insert_before, edits.insert_after])
@@ -80,7 +83,11 @@ def test_rival_edits_are_refused():
     [
         ("import numpy as N\na", "numpy", "import numpy as N\nN"),
         ("import torch\na", "copy.deepcopy", "from copy import deepcopy\n\nimport torch\ndeepcopy"),
-        ("Columns = 1\na", "ray.Columns", "from ray import Columns as Columns_\nColumns = 1\nColumns_"),
+        (
+            "Columns = 1\na",
+            "ray.Columns",
+            "from ray import Columns as Columns_\nColumns = 1\nColumns_",
+        ),
         ("from ray import a, b\na(b)", "ray.c", "from ray import b, c\nc(b)"),
         ('"""Doc."""\na', "torch", '"""Doc."""\nimport torch\ntorch'),
     ],

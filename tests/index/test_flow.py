@@ -9,7 +9,9 @@ def probed(files):
     """The project, and the argument of its call of `probe`."""
     project = index(files)
     module = project.files.source("train.py")
-    return project, next(c for c in module.nodes(ast.Call) if ast.unparse(c.func) == "probe").args[0]
+    return project, next(c for c in module.nodes(ast.Call) if ast.unparse(c.func) == "probe").args[
+        0
+    ]
 
 
 @pytest.mark.parametrize(

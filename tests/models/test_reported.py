@@ -79,7 +79,9 @@ def test_blocker_holds_the_unit(code, parts):
 def test_partial_converts_the_rest_and_fails_loudly(code, parts):
     migration = migrate(source(**parts), partial=True)
     assert "def setup(self)" in migration.text
-    assert f"TODO(rllib-migrate): {code}" in migration.text.partition("raise NotImplementedError(")[2]
+    assert (
+        f"TODO(rllib-migrate): {code}" in migration.text.partition("raise NotImplementedError(")[2]
+    )
     assert migrate(migration.files).manual
 
 
@@ -135,3 +137,22 @@ def test_templates_can_be_overridden(tmp_path):
     )
     text = migrate(source(), templates=tmp_path).text
     assert "    def _forward(self, batch, **options):\n        self.calls += 1\n" in text
+
+
+@pytest.mark.parametrize(
+    "space", ["Dict(items=Repeated(Box(0, 1, (3,)), 4))", "Tuple([Box(0, 255, (210, 160, 3))])"]
+)
+def test_observations_without_a_counterpart(space):
+    env = (
+        "from gymnasium import Env\nfrom gymnasium.spaces import Box, Dict, Tuple\n"
+        "from ray.rllib.utils.spaces.repeated import Repeated\n"
+        f"class Game(Env):\n    observation_space = {space}"
+    )
+    assert "RM213" in migrate(source(imports=env).replace('"CartPole-v1"', "Game")).codes("manual")
+
+
+@pytest.mark.parametrize(
+    "line", ["ModelCatalog.get_model_v2(*given)", "isinstance(x, TorchModelV2)"]
+)
+def test_old_model_api_beside_the_class(line):
+    assert "RM212" in migrate(source() + line).codes("manual")

@@ -21,5 +21,9 @@ def central_critic(project: Project) -> Iterator[Finding]:
     for family in models(project):
         for name in "central_value_function", "mixing_value":
             for method in family.methods(name):
-                message = f"Nothing calls `{name}` on the new stack. Put the other agents' data into the observation, or add it with a learner connector, and use it in `compute_values`."
+                message = (
+                    f"Nothing calls `{name}` on the new stack. Put the other agents' data into the "
+                    "observation, or add it with a learner connector, and use it in "
+                    "`compute_values`."
+                )
                 yield blocked(family, method, message)

@@ -45,7 +45,8 @@ def constructor(project: Project) -> Iterator[Finding]:
                 yield blocked(
                     family,
                     call.call,
-                    "`super()` reaches a mixin's constructor here, but would not afterwards. Name the mixin.",
+                    "`super()` reaches a mixin's constructor here, but would not afterwards. "
+                    "Name the mixin.",
                 )
         for cls in set(family.models).difference(family.roots):
             inherited = {c for root in family.roots for c in plain_constructors(model, root)}
@@ -53,7 +54,8 @@ def constructor(project: Project) -> Iterator[Finding]:
                 yield blocked(
                     family,
                     cls,
-                    f"A mixin's `__init__` would hide the RLModule's in `{cls.name}`. List the mixin last.",
+                    f"A mixin's `__init__` would hide the RLModule's in `{cls.name}`. List the "
+                    "mixin last.",
                 )
         for holder in model.settings.holders:
             use = keyed_use(project, holder)
@@ -63,6 +65,12 @@ def constructor(project: Project) -> Iterator[Finding]:
                     use.node,
                     f"A module cannot change `{use.key}` for its run. Set it in the config.",
                 )
+            elif use and not is_store(use) and use.key in ("custom_model", "custom_action_dist"):
+                message = (
+                    f"A module's `model_config` has no `{use.key}`. Pass what you need of it as a "
+                    "custom option."
+                )
+                yield blocked(family, use.node, message)
         if Q_MODEL in family.old_bases:
             yield from _q_model(model)
     yield from blockers(project, "constructor")

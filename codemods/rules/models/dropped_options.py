@@ -21,5 +21,8 @@ def dropped_options(project: Project) -> Iterator[Finding]:
     for family, model in models(project).items():
         for use, certain in model.settings.dropping_uses.items():
             if certain:
-                message = f"The old stack passed none of these options to `{family.roots[0].name}` as keywords, so its defaults still apply."
+                message = (
+                    f"The old stack passed none of these options to `{family.roots[0].name}` as "
+                    "keywords, so its defaults still apply."
+                )
                 yield note(use.where, message, family.models[:1])

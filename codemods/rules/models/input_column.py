@@ -20,6 +20,9 @@ def input_column(project: Project) -> Iterator[Finding]:
         for read in model.inputs.reads:
             of_state = read.key == "seq_lens" or STATE_KEY.fullmatch(read.key)
             if read.key not in known and not (of_state and model.is_recurrent):
-                message = f"The new stack gives a module no `{read.key}` column. Put that data into the observation, or add it with a ConnectorV2."
+                message = (
+                    f"The new stack gives a module no `{read.key}` column. Put that data into the "
+                    "observation, or add it with a ConnectorV2."
+                )
                 yield blocked(family, read.node, message)
     yield from blockers(project, "input")

@@ -24,7 +24,10 @@ def late_layer(project: Project) -> Iterator[Finding]:
     The old stack ran a dummy batch before it copied weights. The new stack copies them from a
     learner that has not run yet, so the env runners would sample with other weights.
     """
-    message = "This layer has no weights until the first forward pass, and the new stack runs none before it copies them. Build it, with its sizes, in the constructor."
+    message = (
+        "This layer has no weights until the first forward pass, and the new stack runs none "
+        "before it copies them. Build it, with its sizes, in the constructor."
+    )
     for family, model in models(project).items():
         building = _reached(family, ["__init__"])
         for node, name in family.references:

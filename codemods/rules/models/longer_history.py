@@ -20,5 +20,8 @@ def longer_history(project: Project) -> Iterator[Finding]:
     for family, model in models(project).items():
         views = [view for views in model.views.declared.values() for view in views]
         if views and model.views.lookback != 1:
-            message = "With views further back than one step, the old sampler and train batch could disagree on past actions and rewards. They now agree."
+            message = (
+                "With views further back than one step, the old sampler and train batch could "
+                "disagree on past actions and rewards. They now agree."
+            )
             yield note(views[0], message, family.models[:1])

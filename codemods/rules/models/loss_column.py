@@ -31,6 +31,9 @@ def loss_column(project: Project) -> Iterator[Finding]:
         for read in model.loss_inputs.reads:
             of_state = read.key == "seq_lens" or STATE_KEY.fullmatch(read.key)
             if read.key not in known and not (of_state and model.is_recurrent):
-                message = f"The new train batch has no `{read.key}` column. Add it with a learner connector, and the loss in `compute_self_supervised_loss`."
+                message = (
+                    f"The new train batch has no `{read.key}` column. Add it with a learner "
+                    "connector, and the loss in `compute_self_supervised_loss`."
+                )
                 yield blocked(family, read.node, message)
     yield from blockers(project, "loss")

@@ -1,18 +1,17 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.runs import runs_near
 from ...engine.edits import block, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
 from ...index.syntax import (
     ancestors,
     last_name,
-    module_of,
     parent,
 )
 from ...models.class_edits import is_annotation
-from ...models.family import Family, families, family_by_class
+from ...models.family import family_by_class
+from ...models.surroundings import unit_around
 from ...models.vocabulary import (
     DROP_INS,
     TF_BASES,
@@ -32,7 +31,7 @@ def model_helper(project: Project) -> Iterator[Finding]:
     They go into `rl_blocks.py`, which is yours to edit, and keep their parameter names.
     """
     tensorflow = set(project.subclasses_of(*TF_BASES))
-    by_class, by_file = family_by_class(project), _families_by_file(project)
+    by_class = family_by_class(project)
     for pattern, target in DROP_INS.items():
         for node in project.references(pattern):
             outer, classes = (
@@ -46,8 +45,7 @@ def model_helper(project: Project) -> Iterator[Finding]:
                 continue
             if family is None and target[0] == "default_network":
                 continue
-            near = [family] if family else by_file.get(module_of(node).path, [])
-            unit = [f.models[0] for f in near] or [run.anchor for run in runs_near(project, node)]
+            unit = family.models[:1] if family else unit_around(project, node)
             if unit:
                 message = f"`{last_name(node)}` is replaced by plain torch in rl_blocks.py."
                 yield automatic(node, message, [replace(node, block(*target))], unit)
@@ -64,15 +62,3 @@ def _names_a_base(node: ast.expr) -> bool:
             and outer.func is not node
         )
     )
-
-
-def _families_by_file(project: Project) -> dict[str, list[Family]]:
-    """For each file, the families that it holds, or whose files import it."""
-    found: dict[str, list[Family]] = {}
-    for family in families(project):
-        modules = {module_of(cls) for cls in family.ancestry}
-        aliases = (alias for module in modules for alias in module.nodes(ast.alias))
-        imported = {source.module for source in map(project.imports.source_of, aliases) if source}
-        for module in modules | imported:
-            found.setdefault(module.path, []).append(family)
-    return found

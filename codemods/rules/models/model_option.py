@@ -34,11 +34,17 @@ def model_option(project: Project) -> Iterator[Finding]:
                 yield manual(use.where, message, [use.anchor, family.models[0]], gap=gap)
         settings = {use.preprocessed for use in family.uses}
         if len(settings) > 1 or UNKNOWN in settings:
-            message = f"`{name}` runs both with and without the old preprocessor, so its input is not fixed. Give `_disable_preprocessor_api` one value in its configs."
+            message = (
+                f"`{name}` runs both with and without the old preprocessor, so its input is not "
+                "fixed. Give `_disable_preprocessor_api` one value in its configs."
+            )
             yield blocked(family, family.roots[0], message)
         reads_settings = model.settings.is_read or model.settings.takes_keywords
         if reads_settings and len({use.by_dotted_path for use in family.uses}) > 1:
-            message = f"`{name}` is named both by a dotted path and otherwise, which gave it different settings. Name it in one way."
+            message = (
+                f"`{name}` is named both by a dotted path and otherwise, which gave it different "
+                "settings. Name it in one way."
+            )
             yield blocked(family, family.roots[0], message)
 
 
@@ -47,16 +53,31 @@ def _conflicts(model: Model, use: ModelUse, name: str) -> Iterator[str]:
     own = [cls for cls in use.classes if cls in model.family.models]
     has_state = model.is_recurrent and any(classes.method(cls, "get_initial_state") for cls in own)
     if use.options.get("use_lstm") is True and has_state:
-        yield f"`use_lstm` adds an LSTM around `{name}`, which has a state of its own; the old stack then ignored that state and dropped its keywords. Remove `use_lstm`."
+        yield (
+            f"`use_lstm` adds an LSTM around `{name}`, which has a state of its own; the old stack "
+            "then ignored that state and dropped its keywords. Remove `use_lstm`."
+        )
     if use.options.get("use_attention") is True:
-        yield "The new stack has no `use_attention`. Use `use_lstm`, or write the attention layers into a stateful module."
+        yield (
+            "The new stack has no `use_attention`. Use `use_lstm`, or write the attention layers "
+            "into a stateful module."
+        )
     if use.options.get("_time_major") is True:
-        yield "The new stack has no time-major batches. Remove `_time_major` and make the model batch-major."
+        yield (
+            "The new stack has no time-major batches. Remove `_time_major` and make the model "
+            "batch-major."
+        )
     if use.algorithm in ("DQN", "SAC") and (
         model.has_history or RECURRENT in model.family.old_bases
     ):
-        yield f"{use.algorithm} gives a module neither a state nor past steps on the new stack. Stack frames in the env."
+        yield (
+            f"{use.algorithm} gives a module neither a state nor past steps on the new stack. "
+            "Stack frames in the env."
+        )
     if model.family.methods("custom_loss") and (
         use.algorithm in ("DQN", "SAC") or use.options.get("use_lstm")
     ):
-        yield f"`custom_loss` of `{name}` converts only where the class is the whole policy. Add the loss in a Learner subclass."
+        yield (
+            f"`custom_loss` of `{name}` converts only where the class is the whole policy. Add the "
+            "loss in a Learner subclass."
+        )

@@ -70,7 +70,8 @@ def old_model_api(project: Project) -> Iterator[Finding]:
                     yield blocked(
                         family,
                         access,
-                        f"An RLModule has no `{name}`. Use torch's `parameters()` or `state_dict()`.",
+                        f"An RLModule has no `{name}`. Use torch's `parameters()` or "
+                        "`state_dict()`.",
                     )
         for name in attributes.renamed.keys() & attributes.by_string.keys():
             yield blocked(
@@ -100,7 +101,10 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
     if not fits(name, *_OLD_STACK) or fits(name, *_STILL_USED) or last in TYPE_NAMES:
         return None
     if fits(name, "*ModelCatalog.get_model_v2") and not _builds_default_network(model, node):
-        return "This `get_model_v2` may build a custom or wrapped model. Construct that class directly, then run again."
+        return (
+            "This `get_model_v2` may build a custom or wrapped model. Construct that class "
+            "directly, then run again."
+        )
     if any(fits(name, pattern, f"{pattern}.*") for pattern in DROP_INS) and not old_base(owner):
         return None
     if isinstance(outer, ast.ClassDef) or (
@@ -123,7 +127,10 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
         if "attention" in name or ".modules." in name
         else ""
     )
-    return f"`{last}` belongs to the old stack and has no replacement.{attention} Write it in plain torch, then run again."
+    return (
+        f"`{last}` belongs to the old stack and has no replacement.{attention} Write it in plain "
+        "torch, then run again."
+    )
 
 
 def _builds_default_network(model: Model, function: ast.expr) -> bool:

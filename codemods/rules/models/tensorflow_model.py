@@ -24,7 +24,8 @@ def tensorflow_model(project: Project) -> Iterator[Finding]:
     """
     for cls in project.subclasses_of(*TF_BASES):
         message = (
-            f"`{cls.name}` is a TensorFlow model, and the new stack trains only torch. Port it to a "
+            f"`{cls.name}` is a TensorFlow model, and the new stack trains only torch. Port it "
+            "to a "
             "TorchModelV2 and run again, or to a TorchRLModule."
         )
         constructor = project.classes.method(cls, "__init__")

@@ -5,6 +5,8 @@ from ...index.project import Project
 from ...models.model import models
 from ...models.vocabulary import fits
 
+_MODAL_LAYERS = ("torch.nn.*[dD]ropout*", "torch.nn.BatchNorm*", "torch.nn.Transformer*Layer")
+
 
 @rule("RM220", Stage.TWO, before="nn.Dropout(0.5)", after="nn.Dropout(0.5)")
 def train_mode(project: Project) -> Iterator[Finding]:
@@ -14,8 +16,10 @@ def train_mode(project: Project) -> Iterator[Finding]:
     samples in train mode too.
     """
     for family in models(project):
-        for node, name in family.references:
-            if fits(name, "torch.nn.*[dD]ropout*", "torch.nn.BatchNorm*"):
-                message = "Dropout and batch norm also act when the new stack computes advantages, and before Ray 2.57 while it samples."
-                yield note(node, message, family.models[:1])
-                break
+        layers = (node for node, name in family.references if fits(name, *_MODAL_LAYERS))
+        for node in [*layers, *family.accesses.get("training", ())][:1]:
+            message = (
+                "Dropout, batch norm and `self.training` also act when the new stack computes "
+                "advantages, and before Ray 2.57 while it samples."
+            )
+            yield note(node, message, family.models[:1])

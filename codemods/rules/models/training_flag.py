@@ -14,5 +14,8 @@ def training_flag(project: Project) -> Iterator[Finding]:
     """
     for family, model in models(project).items():
         for node in model.inputs.training_flags:
-            message = "`is_training` was False even during training, so it stays False. `self.training` would do what was meant."
+            message = (
+                "`is_training` was False even during training, so it stays False. `self.training` "
+                "would do what was meant."
+            )
             yield note(node, message, family.models[:1])

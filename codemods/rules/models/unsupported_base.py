@@ -10,11 +10,17 @@ from ...models.family import Family, blocked, defines_hooks, families
 from ...models.vocabulary import OTHER_TORCH_BASES, TF_BASES, TORCH_MODULE, fits, old_base
 
 _ADVICE = {
-    "SACTorchModel": "Put plain models into `policy_model_config` and `q_model_config`, which convert, "
+    "SACTorchModel": (
+        "Put plain models into `policy_model_config` and `q_model_config`, which convert, "
+    )
     "or subclass DefaultSACTorchRLModule.",
-    "DDPGTorchModel": "Ray no longer has DDPG; SAC is the off-policy algorithm for continuous actions.",
+    "DDPGTorchModel": (
+        "Ray no longer has DDPG; SAC is the off-policy algorithm for continuous actions."
+    ),
     "GTrXLNet": "The new stack has no attention network: write it as a stateful TorchRLModule.",
-    "AttentionWrapper": "The new stack has no attention network: write it as a stateful TorchRLModule.",
+    "AttentionWrapper": (
+        "The new stack has no attention network: write it as a stateful TorchRLModule."
+    ),
 }
 _HARMLESS = ("object", "abc.ABC", "typing.Generic", *TORCH_MODULE)
 
@@ -50,7 +56,10 @@ def unsupported_base(project: Project) -> Iterator[Finding]:
                         f"`{last_name(node)}` has no counterpart on the new stack. {advice}",
                     )
                 elif base == UNKNOWN_BASE or line.index(base) < last:
-                    message = f"The base `{last_name(node)}` cannot be seen into. Move its code into the project, or port `{cls.name}` by hand."
+                    message = (
+                        f"The base `{last_name(node)}` cannot be seen into. Move its code into the "
+                        f"project, or port `{cls.name}` by hand."
+                    )
                     yield blocked(family, node, message)
         yield from _shared_mixins(project, family)
 
@@ -60,5 +69,8 @@ def _shared_mixins(project: Project, family: Family) -> Iterator[Finding]:
     for mixin in filter(defines_hooks, members.difference(family.models)):
         others = [cls for cls in project.classes.descendants(mixin) if cls not in members]
         if others:
-            message = f"`{mixin.name}` has model methods and is also a base of `{others[0].name}`, which does not move with it. Give the torch models a copy of their own."
+            message = (
+                f"`{mixin.name}` has model methods and is also a base of `{others[0].name}`, which "
+                "does not move with it. Give the torch models a copy of their own."
+            )
             yield blocked(family, mixin, message)
