@@ -12,8 +12,8 @@ from ...models.vocabulary import OTHER_TORCH_BASES, TF_BASES, TORCH_MODULE, fits
 _ADVICE = {
     "SACTorchModel": (
         "Put plain models into `policy_model_config` and `q_model_config`, which convert, "
-    )
-    "or subclass DefaultSACTorchRLModule.",
+        "or subclass DefaultSACTorchRLModule."
+    ),
     "DDPGTorchModel": (
         "Ray no longer has DDPG; SAC is the off-policy algorithm for continuous actions."
     ),
