@@ -8,8 +8,9 @@ PAGE = Path(__file__).with_name("rules.md")
 OPENING = """\
 # Rules
 
-`rllib-migrate explain CODE` prints the same entries. Stage one makes code run on today's Ray, on the
-old stack; stage two moves it to the new stack. Where a rule only reports, "after" shows what to write.
+`rllib-migrate explain CODE` prints the same entries. Stage one makes code run on today's Ray, on
+the old stack; stage two moves it to the new stack. Where a rule only reports, "after" shows what
+to write.
 
 | Code | Stage | Summary |
 |---|---|---|

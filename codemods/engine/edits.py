@@ -19,7 +19,7 @@ PLACEHOLDER = re.compile("\0(.)([^\0]*)\0")
 
 @dataclass(frozen=True)
 class Edit:
-    """Replaces a range. Edits inside it apply where `code` copies their text, and lapse otherwise."""
+    """Replaces a range. Edits inside it apply where `code` copies their text, or else lapse."""
 
     start: int
     end: int

@@ -2,6 +2,7 @@
 
 import ast
 import gc
+import re
 import sys
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -192,7 +193,7 @@ class Plan:
                     message = "Removed a TODO comment that no longer holds."
                     yield self._report(Finding(Kind.AUTOMATIC, where, message, code=STALE_TODO))
 
-    def _replaceable_todos(self, source: Source) -> list:
+    def _replaceable_todos(self, source: Source) -> list[re.Match[str]]:
         """A run cannot judge the comments of rules that it does not report."""
         wanted = {finding.code for _, finding in self._todos.get(source.path, ())}
 
@@ -266,11 +267,11 @@ class Plan:
             tidy = not all(finding.pins for finding in findings)
             steps.append(second := self._rewrite(self._project, path, [*gaps, *changes], tidy))
             source = Source(path, second.spliced.text)
-            todos = [(second.spliced.new_offset(at), *rest) for at, *rest in todos]
+            todos = [(second.spliced.new_offset(at), rule, text) for at, rule, text in todos]
         if steps and path.endswith(PYTHON):
             wrapped = Spliced(source.text, wrapped_lines(source, self._texts[path]))
             source = Source(path, wrapped.text)
-            todos = [(wrapped.new_offset(at), *rest) for at, *rest in todos]
+            todos = [(wrapped.new_offset(at), rule, text) for at, rule, text in todos]
         text = Spliced(
             source.text, todo_pieces(source, todos, self._replaceable_todos(source))
         ).text

@@ -52,8 +52,8 @@ class Classes:
 
     def member(self, cls: ast.ClassDef, name: str, after: ast.AST | None = None) -> list[ast.AST]:
         """The bindings of a class attribute or method; with `after`, as `super()` finds them."""
-        line = self.own_mro(cls)
-        for owner in line[line.index(after) + 1 :] if after in line else line:
+        line = list[ast.AST](self.own_mro(cls))
+        for owner in line[line.index(after) + 1 :] if after and after in line else line:
             if found := final_binders(owner, name):
                 return found
         return []

@@ -114,7 +114,7 @@ class Flow:
             found += own
         return found
 
-    def _stored(self, target: ast.AST) -> list[ast.AST]:
+    def _stored(self, target: Any) -> list[ast.AST]:
         outer = parent(target)
         if isinstance(outer, ast.Assign | ast.AnnAssign | ast.NamedExpr):
             return [outer.value] if outer.value else []

@@ -25,7 +25,7 @@ def scope_of(node: Any) -> ast.AST:
             first = outer.generators[0]
             if not (child is first and below is first.iter):
                 return outer
-        below, child, outer = child, outer, outer.parent
+        below, child, outer = child, outer, parent(outer)
     return outer
 
 
@@ -41,7 +41,7 @@ def _takes_effect(binder: Any) -> tuple[int, int]:
         statement = statement_of(binder)
         if isinstance(statement, _UNCONDITIONAL) and scope_of(binder) is scope_of(statement):
             binder = statement
-    return binder.end_lineno, binder.end_col_offset - 1
+    return binder.end_lineno or 0, (binder.end_col_offset or 0) - 1
 
 
 def _scoped(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:

@@ -13,7 +13,7 @@ LOSS_COLUMNS |= {"action_dist_inputs", "terminateds", "truncateds"}
 
 
 class Columns:
-    """`batch` and `steps` are the names of the batch, and of its `Sequences` if it has a time axis."""
+    """`batch` names the batch, and `steps` its `Sequences` if it has a time axis."""
 
     def __init__(self, model: Model, near: ast.AST, batch: str, steps: str | None) -> None:
         self._model = model
@@ -74,6 +74,7 @@ class Columns:
             extra = [f"preprocessor={self._preprocessor}"] if self._preprocessor else []
             extra += [f"fold={steps}.fold"] if steps else []
             entries.append(
+                ""
                 ""
                 f"**{block('history_inputs', 'history_inputs')}({', '.join(['self', self._batch, *extra])})"
             )

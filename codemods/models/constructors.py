@@ -20,6 +20,7 @@ from .family import Family
 from .vocabulary import Q_MODEL, TORCH_MODULE, OldBase, fits, old_base
 
 FIVE = ("obs_space", "action_space", "num_outputs", "model_config", "name")
+Target = OldBase | ast.FunctionDef | Literal["torch"]
 _WITHOUT_CONSTRUCTOR = ("object", "abc.ABC", "typing.Generic", "typing.Protocol")
 
 
@@ -29,7 +30,7 @@ class BaseCall:
 
     call: ast.Call
     constructor: ast.FunctionDef
-    target: "OldBase | ast.FunctionDef | Literal['torch']"
+    target: Target
 
     @property
     def through_super(self) -> bool:
@@ -93,27 +94,25 @@ class Constructors:
 
     def _target(
         self, call: ast.Call, constructor: ast.FunctionDef
-    ) -> "OldBase | ast.FunctionDef | Literal['torch', False] | None":
-        """None for the constructor of an unrelated library class, which stays as it is."""
+    ) -> Target | Literal[False] | None:
+        """None for an unrelated library class, whose call stays; False if it cannot be told."""
         classes, owner = self._family.project.classes, parent(constructor)
         assert isinstance(call.func, ast.Attribute)
         receiver = call.func.value
         if not isinstance(receiver, ast.Call):
             base = classes.base(receiver)
-            line = classes.mro(base) if isinstance(base, ast.ClassDef) else [base]
+            line: list[Base] = classes.mro(base) if isinstance(base, ast.ClassDef) else [base]
             return self._first_constructor(line) or None
         start = classes.base(receiver.args[0]) if receiver.args else owner
         lines = [classes.mro(cls) for cls in self._family.models if owner in classes.mro(cls)]
-        targets = {
+        targets: set[Target | None] = {
             self._first_constructor(line[line.index(start) + 1 :])
             for line in lines
             if start in line
         }
         return (targets.pop() or False) if len(targets) == 1 else False
 
-    def _first_constructor(
-        self, line: list[Base]
-    ) -> "OldBase | ast.FunctionDef | Literal['torch'] | None":
+    def _first_constructor(self, line: list[Base]) -> Target | None:
         for index, base in enumerate(line):
             if isinstance(base, ast.ClassDef):
                 own = binders_in(base, "__init__")

@@ -295,7 +295,7 @@ def _is_stateless_pair(node: ast.AST | None) -> bool:
 
 
 def is_flat(value: ast.AST | None) -> bool:
-    """Whether a value is written so as to have shape [B]. One of [B, 1] would broadcast in the loss."""
+    """Whether a value is written to have shape [B]. [B, 1] would broadcast in the loss."""
     if isinstance(value, ast.Subscript):
         return isinstance(value.slice, ast.Tuple) and not isinstance(
             value.slice.elts[-1], ast.Slice

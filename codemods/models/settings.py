@@ -154,7 +154,7 @@ class Settings:
         ):
             found.append(f"hasattr(self, {quoted('compute_q_values', near)})")
         models, constructors = set(self._family.models), self._constructors
-        for use, cls in ((use, cls) for use in uses for cls in use.classes if cls in models):
+        for use, cls in [(own, cls) for own in uses for cls in own.classes if cls in models]:
             accepted = constructors.accepted(constructors.of(cls))
             if (
                 rejected

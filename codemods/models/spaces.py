@@ -129,7 +129,7 @@ def unsupported_observations(family: Family) -> Iterator[tuple[str, ast.Call]]:
     """The `Repeated` spaces and Atari frames among those that the source shows, at any depth."""
     project = family.project
     spaces = [s for use in family.uses for s in _spaces(project, use, "observation_space") or ()]
-    seen = {_VECTOR}
+    seen: set[ast.AST] = {_VECTOR}
     for space in spaces:
         if space in seen:
             continue

@@ -36,7 +36,7 @@ class Views:
             if isinstance(parent(use.node), ast.Attribute) and is_read(parent(use.node)):
                 self.reads_own_view = True
                 self.changes.append((access, replace(use.node, f"{code(access.value)}.obs_view")))
-                return
+                return None
         entries = list(self._entries(access))
         if not entries or not all(key and value for key, value in entries):
             message = (

@@ -12,10 +12,8 @@ from ...models.vocabulary import OLD_BASES, TF_BASES
 @rule(
     "RM212",
     Stage.TWO,
-    before='model = ModelCatalog.get_model_v2(obs_space, action_space, 4, config["model"], "torch")',
-    after=(
-        "module = Net(observation_space=obs_space, action_space=action_space, model_config=options)"
-    ),
+    before='model = ModelCatalog.get_model_v2(obs_space, action_space, 4, options, "torch")',
+    after=("module = Net(observation_space=space, action_space=actions, model_config=options)"),
 )
 def old_model_use(project: Project) -> Iterator[Finding]:
     """Code outside the models builds one through the old catalog, or tests for an old base.
