@@ -163,15 +163,20 @@ class _PolicyCheck:
         if not self.model.has_values:
             return None
         if self.pair.algorithm == "SAC":
-            inputs = batch[Columns.OBS]
-            if not isinstance(self.module.action_space, gym.spaces.Discrete):
-                inputs = torch.cat([inputs, probe.pattern(batch[Columns.ACTIONS])], dim=-1)
-            return self.module.compute_q_values({Columns.OBS: inputs})
+            return self._soft_q_values(batch[Columns.OBS], probe.pattern(batch[Columns.ACTIONS]))
         if not hasattr(self.module, "compute_values"):  # A module that is never trained.
             return None
         if embeddings is None:
             return self.module.compute_values(batch)
         return self.module.compute_values(batch, embeddings=embeddings)
+
+    def _soft_q_values(self, obs: Any, actions: torch.Tensor) -> torch.Tensor:
+        module = self.module
+        # Until Ray gave its own Q-networks a second input, they took the actions joined on.
+        joined = type(module.qf_encoder).__name__ == "TorchMLPEncoder"
+        if joined and not isinstance(module.action_space, gym.spaces.Discrete):
+            obs = torch.cat([obs, actions], dim=-1)
+        return module.compute_q_values({Columns.OBS: obs, Columns.ACTIONS: actions}).reshape(-1)
 
     def _outputs(self, chosen: list[int], *, training: bool) -> Outputs:
         batch, module = _select(self.batch, chosen), self.module
