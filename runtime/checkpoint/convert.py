@@ -45,7 +45,7 @@ def convert(old: OldCheckpoint, new: Path, config: Any, choices: Choices) -> Rep
             raise CheckpointError(f"The checkpoint does not fit the config:\n{lines}")
         _carry_counters(old, side.learner, config, report)
         for policy in old.policies.values():
-            policy.state.clear()  # Saving copies the state; make room for that.
+            policy.state.clear()  # Makes room for the copies that saving makes.
         with appearing_whole(new) as folder:
             write_checkpoint(folder, config, side, old.counters)
     return report

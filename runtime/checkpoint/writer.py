@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray import cloudpickle
 from ray.rllib.core import ALL_MODULES, DEFAULT_AGENT_ID, DEFAULT_MODULE_ID
+from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.utils import checkpoints, force_list
 from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 
@@ -29,7 +30,9 @@ _SINGLE_AGENT_METRIC_KEYS = [
 
 
 def write_checkpoint(folder: Path, config: Any, side: NewSide, counters: Mapping[str, int]) -> None:
-    side.learner_group.save_to_path(folder / "learner_group")
+    side.learner_group.save_to_path(
+        folder / "learner_group", state={"learner": _learner_state(side.learner)}
+    )
 
     state = side.runner.get_state(not_components="rl_module")
     state["num_env_steps_sampled_lifetime"] = counters.get(_SAMPLED, 0)
@@ -64,6 +67,17 @@ def write_checkpoint(folder: Path, config: Any, side: NewSide, counters: Mapping
         "rllib_migrate_format": FORMAT_VERSION,
     }
     (folder / algorithm.METADATA_FILE_NAME).write_text(json.dumps(metadata), encoding="utf-8")
+
+
+def _learner_state(learner: Any) -> dict[str, Any]:
+    """As `learner.get_state()`, which would copy every weight, but on the modules' own memory."""
+    modules = {}
+    for module_id, module in learner.module.items():
+        if type(module).get_state is TorchRLModule.get_state:
+            modules[module_id] = {name: t.numpy() for name, t in module.state_dict().items()}
+        else:
+            modules[module_id] = module.get_state()
+    return {**learner.get_state(not_components="rl_module"), "rl_module": modules}
 
 
 def _stored_config(config: Any) -> Any:

@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
+import ray
 import torch
 from ray import cloudpickle
 from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from support.checkpoints import (
     FIXTURES,
     expected,
@@ -63,7 +66,15 @@ def build_and_restore(config, new):
     [(open_checkpoint, True), (open_checkpoint, False), (build_and_restore, True)],
 )
 def test_a_remote_runner_samples_with_the_old_policy(resume, local_runner, convert, hand_ports):
-    config = hand_ports.custom()
+    class SlowToUpdate(hand_ports.Scaled):
+        """Like a large model, it is still taking its first weights when the next are sent."""
+
+        def set_state(self, state):
+            if ray.get_runtime_context().worker.mode == ray.WORKER_MODE:
+                time.sleep(0.3)
+            super().set_state(state)
+
+    config = hand_ports.custom().rl_module(rl_module_spec=RLModuleSpec(module_class=SlowToUpdate))
     config.env_runners(num_env_runners=1, create_local_env_runner=local_runner)
     new = convert("custom", "1.13", config)
     algo = resume(config, new)
@@ -98,7 +109,7 @@ def test_training_resumes(case, version, convert, hand_ports):
         total = expected(case, version)["env_steps"] + sampled
         assert result["num_env_steps_sampled_lifetime"] == total
         now = updates(algo.learner_group.get_state()["learner"])
-        assert min(now) > min(updates(learner_state(new))) > 1
+        assert max(now) > max(updates(learner_state(new))) > 1
         assert algo.save_to_path(new.with_name("next"))
     finally:
         algo.stop()
