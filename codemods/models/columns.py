@@ -73,11 +73,8 @@ class Columns:
         if model.has_history:
             extra = [f"preprocessor={self._preprocessor}"] if self._preprocessor else []
             extra += [f"fold={steps}.fold"] if steps else []
-            entries.append(
-                ""
-                ""
-                f"**{block('history_inputs', 'history_inputs')}({', '.join(['self', self._batch, *extra])})"
-            )
+            given = ", ".join(["self", self._batch, *extra])
+            entries.append(f"**{block('history_inputs', 'history_inputs')}({given})")
         if steps and ("seq_lens" in use.keys or use.feeds_network):
             entries.append(self._entry("seq_lens", f"{steps}.seq_lens"))
         if steps and use is model.loss_inputs and use.feeds_network:
