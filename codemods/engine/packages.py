@@ -2,11 +2,13 @@
 
 import ast
 import posixpath
+import re
 from typing import NamedTuple
 
 from ..index.imports import folders_above, import_word
 from ..index.module import Module
 from ..index.project import Project
+from ..index.syntax import last_name
 from .blocks import BLOCKS_MODULE
 
 
@@ -47,14 +49,26 @@ def _find_home(project: Project, module: Module) -> Home:
         found = project.imports.source_of(alias)
         if found and found.root is not None:
             package = _top_package(found.module.path, found.root)
-            # A folder without `__init__.py` may just share a library's name.
-            if found.module.text or project.imports.is_package(posixpath.join(found.root, package)):
+            folder = posixpath.join(found.root, package, "")
+            # A package without Ray in it may be a library that the script has installed.
+            if any(other.path.startswith(folder) for other in project.ray_modules):
                 return Home(found.root, package, False)
-    runs = any(isinstance(s, ast.Expr) and isinstance(s.value, ast.Call) for s in module.tree.body)
-    is_script = runs or "__main__" in module.strings or module.path.endswith(".ipynb")
-    if project.imports.is_package(above[0]) and not is_script:
-        return _package_home(project, module, 1)
+    if project.imports.is_package(above[0]) and module.path.endswith(".py"):
+        home = _package_home(project, module, 1)
+        absolute = re.compile(rf"(?:from|import) {re.escape(home.package)}\b")
+        if any(absolute.search(project.files.text(p)) for p in project.files.holding(home.package)):
+            return Home(home.root, home.package, False)
+        if not _is_script(module):
+            return home
     return Home(above[0], "", False)
+
+
+def _is_script(module: Module) -> bool:
+    """Whether it does more at the top level than define and register things."""
+    values = (getattr(s, "value", None) for s in module.tree.body if isinstance(s, ast.Expr))
+    calls = (last_name(value) or "" for value in values if isinstance(value, ast.Call))
+    loops = any(isinstance(s, ast.For | ast.While) for s in module.tree.body)
+    return loops or "__main__" in module.strings or not all("register" in name for name in calls)
 
 
 def _package_home(project: Project, module: Module, level: int) -> Home:

@@ -66,10 +66,7 @@ class Expansion:
         self._spell = spell
         wanted = [edit for edit in dict.fromkeys(edits) if edit.text or edit.start < edit.end]
         wanted = [self._clear_of_removed_lines(edit, wanted) for edit in wanted]
-        # Insertions come before what starts there, and an edit that wraps before what it wraps.
-        self._edits = sorted(
-            wanted, key=lambda e: (e.start, e.start < e.end, -e.end, not _wraps(e))
-        )
+        self._edits = sorted(wanted, key=_order)
         self._starts = [edit.start for edit in self._edits]
         self._active: list[Edit] = []
         self._top = self._outermost(self._edits)
@@ -153,6 +150,17 @@ class Expansion:
         ]
         text = Spliced(self._source.text[start:end], pieces).text
         return _reindented(text, self._source.indent_at(start), indent)
+
+
+def _order(edit: Edit) -> tuple[int, bool, int, int]:
+    """Insertions come before what starts there, and an edit that wraps before what it wraps.
+
+    Lines put before a statement go before other insertions, and lines put after it go after them.
+    """
+    rank = int(not _wraps(edit))
+    if edit.statements is not None:
+        rank = 2 if edit.statements == edit.text else 0
+    return edit.start, edit.start < edit.end, -edit.end, rank
 
 
 def _wraps(edit: Edit) -> bool:

@@ -27,7 +27,6 @@ from .constructors import FIVE, BaseCall, is_rebound, named_options, parameter_f
 from .model import Model
 from .settings import CUSTOM, OWN
 from .spaces import has_plain_actions
-from .views import HISTORY
 from .vocabulary import BUILD, OldBase
 from .writer import Placed, local_names, reheaded, render
 
@@ -87,7 +86,7 @@ class SetupEdits:
             "setup",
             self._near,
             preprocessor=model.preprocessor,
-            sets_distribution=not has_plain_actions(self._family),
+            sets_distribution=not (has_plain_actions(self._family) or model.has_own_distribution),
             history=list(model.automatic_history.items()) if model.has_history else None,
             **variables,
         )
@@ -240,9 +239,8 @@ class SetupEdits:
             f"{this}.{name} = {value}" for name, value in self._attributes.constants().items()
         )
         if self._model.views.reads_own_view:
-            lines.append(
-                f"{this}.obs_view = {HISTORY}({self._q('obs')}, space={values['obs_space']})"
-            )
+            view = f"shift=0, shift_arr=[0], space={values['obs_space']}"
+            lines.append(f"{this}.obs_view = {ref('types.SimpleNamespace')}({view})")
         return lines
 
     def _base_call(self, base: BaseCall, hidden: dict[str, str] | None) -> Iterator[Placed]:

@@ -11,6 +11,7 @@ from .keys import is_store, key_of, keyed_use
 from .vocabulary import VIEW_REQUIREMENT
 
 HISTORY = block("history_view", "History")
+_VIEW_FIELDS = ("shift", "shift_arr", "space")
 _KEYWORDS = {"data_col", "space", "shift", "used_for_compute_actions", "used_for_training"}
 
 
@@ -33,7 +34,9 @@ class Views:
     def _access(self, access: ast.Attribute) -> None:
         use, outer = keyed_use(self._project, access), parent(access)
         if use and use.key == "obs" and isinstance(use.node, ast.Subscript) and not is_store(use):
-            if isinstance(parent(use.node), ast.Attribute) and is_read(parent(use.node)):
+            if getattr(parent(use.node), "attr", None) in _VIEW_FIELDS and is_read(
+                parent(use.node)
+            ):
                 self.reads_own_view = True
                 self.changes.append((access, replace(use.node, f"{code(access.value)}.obs_view")))
                 return None

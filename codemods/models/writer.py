@@ -59,7 +59,8 @@ def reheaded(function: ast.FunctionDef, text: str) -> Iterator[Placed]:
     yield function, Edit(start, colon + 1, header)
     if opening:
         at = module.line_end(module.end(first) if is_docstring(first) else colon)
-        yield function, Edit(at, at, f"{indented_as(module.start(first))}\n{opening}")
+        lines = f"{indented_as(module.start(first))}\n{opening}"
+        yield function, Edit(at, at, lines, statements=lines)
 
 
 def local_names(*functions: ast.AST | None) -> set[str]:

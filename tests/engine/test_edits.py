@@ -116,3 +116,13 @@ def test_wrapping_keeps_the_meaning(line):
     wrapped = Spliced(line, wrapped_lines(Source("a.py", line), "")).text
     assert "\n" in wrapped
     assert ast.dump(ast.parse(wrapped)) == ast.dump(ast.parse(line))
+
+
+def test_an_added_item_stays_on_its_line_when_lines_follow():
+    def plan(find):
+        return [
+            edits.insert_after(statement_of(find("a")), "c"),
+            add_item(parent(find("a")), "new"),
+        ]
+
+    assert edited("x = a, b", plan) == "x = a, b, new\nc"

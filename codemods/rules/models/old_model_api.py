@@ -37,6 +37,7 @@ _GONE = (
 )
 _OLD_STACK = ("ray.rllib.models.*", "ray.rllib.policy.rnn_sequencing.*", VIEW_REQUIREMENT)
 _STILL_USED = ("ray.rllib.models.torch.misc*", "ray.rllib.models.utils*")
+_DISTRIBUTIONS = "ray.rllib.models.*action_dist.*"  # These have rules of their own.
 _HANDLED_HOOKS = {"__init__", "forward", "value_function"}
 
 
@@ -98,7 +99,11 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
     outer, (owner, _, last) = parent(node), name.rpartition(".")
     if ".Repeated" in name:
         return _REPEATED
-    if not fits(name, *_OLD_STACK) or fits(name, *_STILL_USED) or last in TYPE_NAMES:
+    if (
+        not fits(name, *_OLD_STACK)
+        or fits(name, *_STILL_USED, _DISTRIBUTIONS)
+        or last in TYPE_NAMES
+    ):
         return None
     if fits(name, "*ModelCatalog.get_model_v2") and not _builds_default_network(model, node):
         return (
