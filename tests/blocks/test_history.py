@@ -76,7 +76,7 @@ def with_connectors(config, horizon):
         env_to_module_connector=lambda env, spaces=None, device=None: blocks.AddHistory(),
         episode_lookback_horizon=horizon,
     )
-    return config.learners(
+    return config.training(
         learner_connector=lambda *_: blocks.AddHistory(as_learner_connector=True)
     )
 

@@ -53,7 +53,7 @@ class Net(blocks.FullyConnectedLayers, TorchRLModule):
         )
 
     def _forward(self, batch, **kwargs):
-        output, _ = self._policy(self.preprocessor.inputs(batch[Columns.OBS]), [], None)
+        output, _ = self._run_policy(self.preprocessor.inputs(batch[Columns.OBS]), [], None)
         return {Columns.ACTION_DIST_INPUTS: output}
 
 
@@ -110,7 +110,7 @@ def test_lstm_gives_the_old_rollout(spaces, previous, monkeypatch):
     )
 
     config.env_runners(env_to_module_connector=lambda *_: blocks.AddHistory())
-    config.learners(learner_connector=lambda *_: blocks.AddHistory(as_learner_connector=True))
+    config.training(learner_connector=lambda *_: blocks.AddHistory(as_learner_connector=True))
     runner, learner = runner_and_learner(config, cls, **options)
     for module in (runner.module, learner.module[DEFAULT_MODULE_ID]):
         module.load_state_dict(old.state_dict())

@@ -28,7 +28,7 @@ def distribution_reads_model_state(project: Project) -> Iterator[Finding]:
     pass is gone: return it with the logits instead.
     """
     classes = distribution_classes(project)
-    stashes = _stashes(project) if classes else set()
+    stashes = _stashes(project) if classes else {}
     seen: set[ast.AST] = set()
     for cls in classes:
         for use in (use for source in _models(project, cls) for use in project.flow.uses(source)):
@@ -38,13 +38,13 @@ def distribution_reads_model_state(project: Project) -> Iterator[Finding]:
             seen.add(use)
             if call_of(use):
                 yield manual(use, "A module cannot be called as a ModelV2. Call its layers.", [cls])
-            elif isinstance(outer, ast.Attribute) and outer.attr in CHANGED_MEMBERS | stashes:
+            elif isinstance(outer, ast.Attribute) and outer.attr in {*CHANGED_MEMBERS, *stashes}:
                 yield manual(
                     outer,
                     f"This distribution uses its model's `{outer.attr}`, which the converted "
                     "module does not keep. Return tensors with the logits, and store settings "
                     "under a name of their own in the model's constructor.",
-                    [cls],
+                    [cls, *stashes.get(outer.attr, ())],
                 )
 
 
@@ -56,12 +56,12 @@ def _models(project: Project, cls: ast.ClassDef) -> list[ast.AST]:
     return [*parameters, *(node for node in reads if node.attr == "model")]
 
 
-def _stashes(project: Project) -> set[str]:
-    """The attributes that any old model assigns outside its constructor."""
-    return {
-        name
-        for cls in project.subclasses_of(*OLD_MODELS)
-        for name, nodes in project.flow.self_accesses(cls).items()
-        for node in nodes
-        if not is_read(node) and getattr(enclosing(node, ast.FunctionDef), "name", "") != "__init__"
-    }
+def _stashes(project: Project) -> dict[str, list[ast.ClassDef]]:
+    """The attributes that old models assign outside their constructors, with those models."""
+    found: dict[str, list[ast.ClassDef]] = {}
+    for cls in project.subclasses_of(*OLD_MODELS):
+        for name, nodes in project.flow.self_accesses(cls).items():
+            methods = (enclosing(node, ast.FunctionDef) for node in nodes if not is_read(node))
+            if any(method and method.name != "__init__" for method in methods):
+                found.setdefault(name, []).append(cls)
+    return found
