@@ -1,0 +1,1 @@
+"""Imports, launchers and version pins."""
