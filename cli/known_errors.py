@@ -73,7 +73,8 @@ KNOWN_ERRORS = [
         (
             _KEY_ERROR + r"(?:counters|info|timesteps_total|sampler_results|custom_metrics)\b",
             r"episode_reward_(?:mean|min|max)",
-            r"Tune never stops|never stops ... Tune|Stopping criterion ... not found",
+            r"never stops ... Tune",
+            r"Stopping criterion ... not found",
         ),
         "`episode_reward_mean` is now `env_runners/episode_return_mean`, `timesteps_total` and the "
         "step `counters` are `num_env_steps_sampled_lifetime`, and `info/learner` is `learners`. "
@@ -83,7 +84,7 @@ KNOWN_ERRORS = [
     KnownError(
         "The learner and the env runners built different networks",
         (
-            r"Missing key|Unexpected key|size mismatch for",
+            r"(?:Missing|Unexpected) keys?\b|size mismatch for",
             r"no learning|not learn|n't learn",
         ),
         "One known cause: `model_config` is set both on the `RLModuleSpec` and through "

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from . import VERSION
 from .errors import FAILED, INTERRUPTED, describe
 from .terminal import complain
 
@@ -51,7 +52,7 @@ class _LazyGroup(click.Group):
 
 
 @click.group("rllib-migrate", _LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(None, "-V", "--version", package_name="rllib-migrate")
+@click.version_option(VERSION, "-V", "--version", prog_name="rllib-migrate")
 def cli() -> None:
     """Move a Ray RLlib project from the old API stack (ModelV2) to the new one (RLModule).
 

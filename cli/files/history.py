@@ -174,5 +174,6 @@ def take_back(files: list[Path], force: bool) -> list[Swap]:
                 _rename_all(finished, UNFINISHED, FINISHED)
             raise
         for file in files:
-            file.with_suffix(UNFINISHED).unlink()
+            with suppress(OSError):  # The next `undo` finds nothing to do, and removes it.
+                file.with_suffix(UNFINISHED).unlink()
     return swaps

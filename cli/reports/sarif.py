@@ -2,12 +2,12 @@
 
 import json
 import os
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ...codemods.engine.findings import all_rules
+from .. import VERSION
 from ..outcome import AUTOMATIC, MANUAL, NOTE, Finding, Outcome, Problem
 from ..terminal import relative_path
 from .text import cell_prefix
@@ -42,7 +42,7 @@ def _rule(code: str) -> dict[str, Any]:
 
 def render(outcome: Outcome) -> str:
     codes = sorted({finding.code for finding in outcome.findings})
-    driver = {"name": "rllib-migrate", "version": version("rllib-migrate")}
+    driver = {"name": "rllib-migrate", "version": VERSION}
     errors = [{"level": "error", **_located(problem)} for problem in outcome.problems]
     run = {
         "tool": {"driver": {**driver, "rules": list(map(_rule, codes))}},

@@ -60,7 +60,8 @@ class Files:
 
     def holding(self, *words: str) -> set[str]:
         """Paths of the Python files with one of these whole words, also in comments and strings."""
-        return {path for word in words for path in self._holders.get(word.encode(), ())}
+        keys = (word.encode(errors="replace") for word in words)
+        return {path for key in keys for path in self._holders.get(key, ())}
 
     def candidates(self, *words: str) -> set[str]:
         """Like `holding`, for use as a filter that must not change any result."""
