@@ -6,6 +6,7 @@ import gymnasium as gym
 from ray import cloudpickle
 from ray.rllib.algorithms.dqn.dqn_learner import DQNLearner
 from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.learner.learner import Learner
 from ray.rllib.core.rl_module import RLModuleSpec
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from ray.rllib.evaluation.rollout_worker import RolloutWorker
@@ -82,6 +83,7 @@ def learn_once(runner, learner):
         buffer.add(episodes)
         episodes = buffer.sample(num_items=8, n_step=1, sample_episodes=True)
     before = {name: weight.clone() for name, weight in module.named_parameters()}
-    learner.update(episodes=episodes, timesteps={NUM_ENV_STEPS_SAMPLED_LIFETIME: 20})
+    # IMPALA's own `update` would hand the work to a thread, which hides its errors.
+    Learner.update(learner, episodes=episodes, timesteps={NUM_ENV_STEPS_SAMPLED_LIFETIME: 20})
     assert all(weight.isfinite().all() for weight in module.parameters())
     return {name for name, weight in module.named_parameters() if not weight.equal(before[name])}
