@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from unittest import mock
 
-from .launch import TrainingStarts, first_variant, training_intercepted
+from .intercept import TrainingStarts, first_variant, training_intercepted
 
 if TYPE_CHECKING:
     from ray.rllib.algorithms.algorithm_config import AlgorithmConfig

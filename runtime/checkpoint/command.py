@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..launch import ray_on_demand
+from ..intercept import ray_on_demand
 from ..loading import load_config, split_spec
 from ..offline import OFFLINE_ENVIRONMENT
 from .destination import check_destination

@@ -13,7 +13,7 @@ from ray.rllib.models.modelv2 import ModelV2
 
 from ...codemods.engine.blocks import assemble
 from ...templates import Templates
-from ..launch import training_intercepted
+from ..intercept import training_intercepted
 from ..loading import as_config, attribute, import_source, split_spec
 from .job import CannotVerify, Request
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from ..launch import TrainingStarts, ray_on_demand
+from ..intercept import TrainingStarts, ray_on_demand
 from ..loading import ConfigError
 from . import isolation, new_stack, old_stack, source, training
 from .job import CannotVerify, Job
@@ -35,7 +35,10 @@ def run(job: Job, restart_clock: Callable[[], None]) -> Report:
         report.error = f"{_side(job)}: {error}".replace(f"{job.tree}{os.sep}", "")
     except TrainingStarts:
         report.error = f"{_side(job)}: importing a model or an environment starts training"
-    except BaseException as error:  # Including the user's sys.exit().
+    except SystemExit as error:  # The reason has usually been printed, as argparse does.
+        output = job.file("log").read_text(errors="replace").splitlines()[-3:]
+        report.error = "\n".join([describe(error, job), "Its last output:", *output])
+    except BaseException as error:
         report.error = describe(error, job)
     return report
 

@@ -11,7 +11,7 @@ from ray.rllib.utils.spaces.repeated import Repeated
 from ray.rllib.utils.spaces.simplex import Simplex
 
 from ..checkpoint.errors import CheckpointError
-from ..launch import training_intercepted
+from ..intercept import training_intercepted
 from ..loading import attribute, import_source, split_spec
 from .job import CannotVerify, Request
 from .recording import Spaces
