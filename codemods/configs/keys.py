@@ -130,6 +130,7 @@ TELLING = {
 """Keys that tell a config for RLlib from one for another trainable."""
 
 _CANONICAL = {
+    **{f"callbacks_{key}": key for key in _ARGUMENTS["callbacks"][1:]},
     **RENAMED,
     **{attribute: key for key, attribute in ATTRIBUTE_OF.items()},
     **{f"_{key}": key for key in (*PRIVATE, "rl_module_spec", "train_batch_size_per_learner")},
@@ -146,6 +147,8 @@ def spelled(key: str, *, builder: bool = False, attribute: bool = False) -> str:
     """The reverse of `canonical`, for a builder's keyword, an object's attribute or a dict."""
     if key in PRIVATE:
         return key if builder else f"_{key}"
+    if key.startswith("on_") and not builder:
+        return f"callbacks_{key}"
     if builder and key == "framework":
         return key
     return ATTRIBUTE_OF.get(key, key) if builder or attribute else key

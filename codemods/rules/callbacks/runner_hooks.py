@@ -1,0 +1,246 @@
+"""Converts the hooks that env runners call, with the helper functions that they use."""
+
+import ast
+from collections.abc import Callable, Iterator
+
+from ...engine.edits import Change, code, rename, replace
+from ...engine.findings import Finding, Kind, Link, Stage, link, rule
+from ...index.project import Project
+from ...index.scopes import binders_in
+from ...index.syntax import (
+    FUNCTIONS,
+    ancestors,
+    call_of,
+    enclosing,
+    is_read,
+    last_name,
+    parent,
+    text_of,
+)
+from ..inference.runners import base_env_attribute, runner_attribute
+from ..results.owners import Unconvertible, is_generated
+from ..results.values import step_from
+from . import episode_data, episodes
+from .episodes import Access
+from .hooks import OLD_PARAMETERS, RUNNER_HOOKS, Family, Hook, families_with_owners
+from .signatures import new_annotation, new_signature
+
+_ROLES = ("episode", "samples", *OLD_PARAMETERS)
+_HARMLESS = ("print", "isinstance", "type", "id", "str", "repr", "format", "debug", "info")
+_GUARDS = ("hasattr", "getattr", "isinstance")
+_OLD_ATTRIBUTES = {*episodes.CONVERSIONS, *episodes.NO_COUNTERPART, *episode_data.DICTS}
+
+
+@rule(
+    "RM512",
+    Stage.TWO,
+    before="""
+    def on_episode_end(self, *, worker, base_env, policies, episode, **kwargs):
+        episode.custom_metrics["steps"] = episode.length
+    """,
+    after="""
+    def on_episode_end(self, *, episode, metrics_logger, **kwargs):
+        log_metric(metrics_logger, "steps", episode.t)
+    """,
+)
+def episode_hook(project: Project) -> Iterator[Finding | Link]:
+    """Episode hooks get the new arguments, and use the new episode classes.
+
+    A new episode object only goes back to the last cut between fragments, so lengths, returns
+    and last infos are taken over all of its chunks. Custom metrics keep their `_mean`, `_min`
+    and `_max`, under `env_runners/custom_metrics`.
+    """
+    for family in families_with_owners(project):
+        found = list(_Conversion(project, family).findings())
+        stuck = [f for f in found if getattr(f, "kind", None) is Kind.MANUAL and not f.pins]
+        # Without a unit, nothing else would keep the rewrites from being made by halves.
+        yield from stuck if stuck and family.owners.guessed else found
+
+
+class _Conversion:
+    def __init__(self, project: Project, family: Family) -> None:
+        self.project, self.family, self.owners = project, family, family.owners
+        self.hooks = {hook.function: hook for hook in family.named(*RUNNER_HOOKS)}
+        self.needed: dict[Hook, list[str]] = {hook: [] for hook in self.hooks.values()}
+        self.forwards = {call for hook in self.hooks.values() for call in hook.forwards}
+        self.changes: dict[ast.AST, list[Change]] = {}
+        """By the function that they stand in."""
+        self.reports: list[Finding] = []
+        self.dicts: list[ast.Attribute] = []
+
+    def findings(self) -> Iterator[Finding | Link]:
+        seen: set[ast.AST] = set()
+        for hook in self.hooks.values():
+            for role, root in self._roots(hook):
+                for use in self.project.flow.uses(root):
+                    if use not in seen and not is_generated(use):
+                        seen.add(use)
+                        self._attempt(use, lambda: self._use(self._hook_at(use) or hook, role, use))  # noqa: B023
+        self._convert_dicts()
+        for hook, needed in self.needed.items():
+            dropped = () if hook.knows_new_stack else OLD_PARAMETERS
+            stale = any(name in hook.parameters for name in dropped) and self._is_old(hook)
+            if stale or not hook.parameters.keys() >= set(needed):
+                self._attempt(hook.function, lambda: new_signature(hook, needed, dropped))  # noqa: B023
+        yield from self.reports
+        for where, changes in self.changes.items():
+            if changes:
+                name = getattr(where, "name", "lambda")
+                yield self.owners.automatic(where, f"`{name}` uses the new episode API.", changes)
+                if not self.owners.guessed:
+                    yield link(where, *self.owners.anchors)
+
+    def _roots(self, hook: Hook) -> Iterator[tuple[str, ast.AST]]:
+        roles = _ROLES[:1] if hook.knows_new_stack else _ROLES
+        yield from ((role, hook.parameters[role]) for role in roles if role in hook.parameters)
+        spread = hook.function.args.kwarg
+        for use in self.project.names.references(spread) if spread else ():
+            step = step_from(use)
+            if step and (role := text_of(step.key)) in roles and step.how in ("index", "get"):
+                yield str(role), step.node
+
+    def _is_old(self, hook: Hook) -> bool:
+        if hook.requires_old or self.changes.get(hook.function):
+            return True
+        uses_old = any(
+            self.project.names.references(hook.parameters[name])
+            for name in OLD_PARAMETERS
+            if name in hook.parameters
+        )
+        return not hook.knows_new_stack and (uses_old or self.owners.leave_old_stack)
+
+    def _hook_at(self, node: ast.AST) -> Hook | None:
+        return next((self.hooks[outer] for outer in ancestors(node) if outer in self.hooks), None)
+
+    def _attempt(self, node: ast.AST, convert: Callable[[], Iterator[Change] | list]) -> None:
+        hook = self.hooks.get(node) or self._hook_at(node)  # pyright: ignore[reportArgumentType]
+        where = hook.function if hook else enclosing(node, FUNCTIONS) or node
+        try:
+            self.changes.setdefault(where, []).extend(list(convert()))
+        except Unconvertible as problem:
+            outer = parent(node)
+            subject = f"`{outer.attr}`" if isinstance(outer, ast.Attribute) else "This"
+            subject = (
+                f"`{node.attr}`" if getattr(node, "attr", "") in episode_data.DICTS else subject
+            )
+            message = f"{subject} has no exact counterpart in the new callback API. {problem}"
+            self.reports.append(self.owners.manual(node, message))
+
+    def _argument(self, node: ast.AST, name: str) -> str:
+        hook = self._hook_at(node)
+        if hook is None:
+            raise Unconvertible(f"It needs the hook's `{name}` argument: pass that down to here.")
+        if any(not isinstance(binder, ast.arg) for binder in binders_in(hook.function, name)):
+            raise Unconvertible(
+                f"It needs the argument `{name}`: rename the variable of that name."
+            )
+        if name not in self.needed[hook]:
+            self.needed[hook].append(name)
+        return name
+
+    def _use(self, hook: Hook, role: str, use: ast.AST) -> Iterator[Change]:
+        outer = parent(use)
+        if isinstance(use, ast.arg) or isinstance(getattr(use, "ctx", None), ast.Store):
+            goes = role in OLD_PARAMETERS and use is hook.parameters.get(role)
+            yield from () if goes else new_annotation(self.project, use, role)
+            return
+        if not self.forwards.isdisjoint((outer, parent(outer))):
+            return
+        if role == "policies":
+            raise Unconvertible("Hooks get `rl_module` in place of `policies`.")
+        if role in OLD_PARAMETERS:
+            yield from self._as_env_runner(hook, role, use)
+        if isinstance(outer, ast.Attribute):
+            yield from self._attribute(hook, role, outer)
+        elif self._escapes(use) and self._is_old(hook):
+            if role == "samples":
+                raise Unconvertible("`samples` is now a list of episodes, not a batch.")
+            raise Unconvertible(f"The old `{role}` is handed to code that cannot be followed.")
+
+    def _as_env_runner(self, hook: Hook, role: str, use: ast.AST) -> Iterator[Change]:
+        """The runner stands for the worker and for its `base_env`."""
+        parameter = hook.parameters.get(role)
+        if parameter and use in self.project.names.references(parameter):
+            if len(binders_in(hook.function, role)) > 1:
+                raise Unconvertible(f"Give the variable `{role}` a name other than the argument's.")
+            yield replace(use, self._argument(use, "env_runner"))
+        elif (
+            text_of(
+                key := getattr(use, "slice", None) or next(iter(getattr(use, "args", [None])), None)
+            )
+            == role
+        ):
+            yield rename(key, "env_runner")  # pyright: ignore[reportArgumentType]
+
+    def _escapes(self, use: ast.AST) -> bool:
+        outer = parent(use)
+        call = parent(outer) if isinstance(outer, ast.keyword) else outer
+        if isinstance(call, ast.Call) and last_name(call) in (*_HARMLESS, *_GUARDS):
+            asked = text_of(call.args[1]) if last_name(call) in _GUARDS[:2] else None
+            return asked in _OLD_ATTRIBUTES
+        quiet = (ast.FormattedValue, ast.Compare, ast.If, ast.IfExp, ast.Expr, ast.Delete)
+        return not isinstance(outer, quiet) and not self.project.flow.sinks(use)
+
+    def _attribute(self, hook: Hook, role: str, node: ast.Attribute) -> Iterator[Change]:
+        if role == "worker":
+            yield from runner_attribute(self.project, node)
+        elif role == "base_env":
+            yield from base_env_attribute(node)
+        elif role == "samples":
+            yield from self._samples(hook, node)
+        elif node.attr in _OLD_ATTRIBUTES or not is_read(node):
+            if node.attr in episodes.FORMER_METHODS and not getattr(call_of(node), "args", None):
+                return
+            if node.attr not in _OLD_ATTRIBUTES and not self._is_old(hook):
+                return
+            if hook.knows_new_stack and _is_guarded(node):
+                return  # Written for both stacks.
+            if node.attr in episode_data.DICTS:
+                self.dicts.append(node)
+                return
+            early = hook.name in ("on_episode_created", "on_episode_start")
+            ask = lambda name: self._argument(node, name)  # noqa: E731
+            if node.attr in episodes.NOT_ON_OLD_STACK and self.owners.runs:
+                message = f"Ray's old stack no longer has `{node.attr}`; only the move mends this."
+                self.reports.append(self.owners.if_staying(node, message))
+            yield from episodes.convert(Access(self.project, node, self.owners, ask, early))
+
+    def _samples(self, hook: Hook, node: ast.Attribute) -> Iterator[Change]:
+        counts = {"count": "env_steps", "env_steps": "env_steps", "agent_steps": "agent_steps"}
+        if node.attr in counts and (node.attr != "count" or call_of(node) is None):
+            text = f"sum(chunk.{counts[node.attr]}() for chunk in {code(node.value)})"
+            yield replace(call_of(node) or node, text)
+        elif self._is_old(hook):
+            raise Unconvertible("`samples` is now a list of episodes, not a batch.")
+
+    def _convert_dicts(self) -> None:
+        logged = [site for site in self.dicts if site.attr in episode_data.LOGGED]
+        own = [site for site in self.dicts if site not in logged]
+        on_the_spot = episode_data.is_set_once(logged, self.family)
+        apart = not on_the_spot and any(episode_data.is_used_whole(self.project, s) for s in own)
+        for site in self.dicts:
+            if on_the_spot and site in logged:
+                self._attempt(site, lambda site=site: self._logged(site))
+            else:
+                self._attempt(site, lambda site=site: episode_data.keep_in_custom_data(site, apart))
+        if not on_the_spot:
+            self._attempt(logged[0], self._log_at_the_end)
+        if own:
+            message = "`custom_data` is deep-copied at each cut and sent to the learners."
+            self.reports.append(self.owners.note(own[0], message))
+
+    def _logged(self, site: ast.Attribute) -> list[Change]:
+        return episode_data.log_on_the_spot(site, self._argument(site, "metrics_logger"))
+
+    def _log_at_the_end(self) -> list[Change]:
+        for where, edit in episode_data.log_at_the_end(self.family, self.project):
+            self.changes.setdefault(where, []).append(edit)
+        return []
+
+
+def _is_guarded(node: ast.AST) -> bool:
+    """Whether the function asks which kind of episode, or which arguments, it has got."""
+    function = enclosing(node, FUNCTIONS)
+    tests = (n.test for n in ast.walk(function or node) if isinstance(n, ast.If | ast.IfExp))
+    words = (*_GUARDS, "metrics_logger", "env_runner", "worker")
+    return any(last_name(part) in words for test in tests for part in ast.walk(test))

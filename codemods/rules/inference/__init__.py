@@ -1,0 +1,1 @@
+"""Rules for code that uses a built algorithm: actions, weights, runners, checkpoints."""

@@ -1,0 +1,105 @@
+"""Methods of algorithms and worker sets that were renamed while the old stack was current."""
+
+import ast
+from collections.abc import Iterator
+
+from ...configs.launches import trainables_of
+from ...engine.edits import Change, operand, rename, replace
+from ...engine.findings import Finding, Stage, automatic, manual, rule
+from ...index.project import Project
+from ...index.syntax import call_of, last_name, parent
+from .actions import algorithm_calls
+from .roles import Role, accesses, algorithm_attributes, defines, roles
+
+_GROUPS = {"workers": "env_runner_group", "evaluation_workers": "eval_env_runner_group"}
+_GROUP_METHODS = {
+    "foreach_worker": "foreach_env_runner",
+    "foreach_worker_async": "foreach_env_runner_async",
+    "foreach_trainable_policy": "foreach_policy_to_train",
+}
+_GONE = {
+    "remote_workers": "Use `foreach_env_runner(..., local_env_runner=False)`.",
+    "foreach_worker_with_index": "Use `foreach_env_runner` and the runner's `worker_index`.",
+    "foreach_worker_with_id": "Use `foreach_env_runner` and the runner's `worker_index`.",
+}
+_ONLY_OF_GROUPS = (*_GROUP_METHODS, *_GONE, "local_worker", "foreach_env", "foreach_policy")
+
+
+@rule(
+    "RM601",
+    Stage.ONE,
+    before="trainer.workers.foreach_worker(reset)\naction = trainer.compute_action(obs)",
+    after="""
+    trainer.env_runner_group.foreach_env_runner(reset)
+    action = trainer.compute_single_action(obs)
+    """,
+)
+def renamed_method(project: Project) -> Iterator[Finding]:
+    """Workers are now env runners, and `compute_action` is `compute_single_action`.
+
+    The old names raise, on either stack.
+    """
+    for node, changes in _renamed(project):
+        name = getattr(node, "attr", None) or getattr(node, "arg", "")
+        yield automatic(node, f"`{name}` has a new name.", changes)
+    for node in accesses(project, *_GONE):
+        if _is_group(project, node):
+            yield manual(node, f"`{node.attr}` is gone. {_GONE[node.attr]}")
+
+
+def _is_group(project: Project, method: ast.Attribute) -> bool:
+    found = roles(project).of(method.value)
+    return Role.GROUP in found or (found == {Role.UNKNOWN} and not defines(project, method.attr))
+
+
+def _renamed(project: Project) -> Iterator[tuple[ast.AST, list[Change]]]:
+    groups = [node for node in algorithm_attributes(project) if node.attr in _GROUPS]
+    for node in accesses(project, *_ONLY_OF_GROUPS):
+        call = call_of(node)
+        if not call or not _is_group(project, node):
+            continue
+        groups += (o for o in project.flow.origins(node.value) if getattr(o, "attr", 0) in _GROUPS)
+        if node.attr == "local_worker":
+            yield node, [replace(call, f"{operand(node.value)}.local_env_runner")]
+        elif node.attr in _GROUP_METHODS:
+            keywords = (k for k in call.keywords if k.arg == "local_worker")
+            changes = [rename(keyword, "local_env_runner") for keyword in keywords]
+            yield node, [rename(node, _GROUP_METHODS[node.attr]), *changes]
+    for node in dict.fromkeys(groups):
+        if isinstance(node, ast.Attribute):
+            yield node, [rename(node, _GROUPS[node.attr])]
+    for node, _ in algorithm_calls(project, "compute_action"):
+        yield node, [rename(node, "compute_single_action")]
+    for node in accesses(project, "from_checkpoint"):
+        for keyword in getattr(call_of(node), "keywords", ()):
+            if keyword.arg == "checkpoint" and trainables_of(project, node.value):
+                yield keyword, [rename(keyword, "path")]
+
+
+@rule(
+    "RM602",
+    Stage.ONE,
+    before='print(f"Saved to {algo.save()}")',
+    after='print(f"Saved to {algo.save().checkpoint.path}")',
+)
+def saved_path(project: Project) -> Iterator[Finding]:
+    """`save` returns a result object, where it returned the checkpoint's path.
+
+    The path is taken from it if the code treats the value as text.
+    """
+    for node in algorithm_attributes(project):
+        call = call_of(node) if node.attr == "save" else None
+        outers = [parent(use) for use in project.flow.uses(call)] if call else []
+        if any(getattr(outer, "attr", None) in ("checkpoint", "metrics") for outer in outers):
+            continue
+        if call and any(_takes_text(project, outer) for outer in outers):
+            changes = [replace(call, f"{operand(call)}.checkpoint.path")]
+            yield automatic(call, "`save` no longer returns the path itself.", changes)
+
+
+def _takes_text(project: Project, outer: ast.AST) -> bool:
+    if isinstance(outer, ast.Call):
+        takers = ("print", "format", "str", "open", "write", "Path", "info", "from_checkpoint")
+        return last_name(outer) in takers or project.names.matches(outer.func, "os.*", "shutil.*")
+    methods = ("split", "rsplit", "replace", "endswith", "startswith", "rstrip")
+    return isinstance(outer, ast.FormattedValue | ast.BinOp) or getattr(outer, "attr", 0) in methods

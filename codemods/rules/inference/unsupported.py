@@ -1,0 +1,72 @@
+"""What the new stack does in another way altogether."""
+
+from collections.abc import Iterator
+
+from ...engine.findings import Finding, Stage, rule
+from ...index.project import Project
+from ...index.syntax import call_of
+from ..results.owners import owners_of
+from .roles import Role, accesses, algorithm_attributes, defines, roles
+
+_EXPORT = "Save `get_module()` with `save_to_path`, or export it with torch."
+_METHODS = {
+    "export_policy_model": _EXPORT,
+    "export_policy_checkpoint": _EXPORT,
+    "import_policy_model_from_h5": "Load the weights into the learner's module.",
+    "add_policy": "Use `add_module` with an `RLModuleSpec`.",
+    "remove_policy": "Use `remove_module`.",
+}
+_COMMON_NAMES = {
+    "export_model": _EXPORT,
+    "import_model": "Load the weights into the learner's module.",
+    "local_replay_buffer": "The new buffers hold episodes, not batches.",
+    "__getstate__": "Use `get_state`, whose layout differs.",
+    "__setstate__": "Use `set_state`, whose layout differs.",
+}
+_RECORDERS = ("JsonWriter", "JsonReader", "SampleBatchBuilder", "DatasetWriter", "DatasetReader")
+
+
+@rule(
+    "RM615",
+    Stage.TWO,
+    before='algo.export_policy_model("exported")',
+    after='torch.save(algo.get_module().state_dict(), "exported.pt")',
+)
+def policy_method(project: Project) -> Iterator[Finding]:
+    """Exporting, adding and removing policies need a person.
+
+    An exported module takes a dict of columns, so whatever loads it has to change too.
+    """
+    found = roles(project)
+    nodes = [node for node in algorithm_attributes(project) if node.attr in _COMMON_NAMES]
+    nodes = [node for node in nodes if found.owners(node.value).leave_old_stack]
+    for node in accesses(project, *_METHODS):
+        held = found.of(node.value)
+        if Role.ALGORITHM in held or (held == {Role.UNKNOWN} and not defines(project, node.attr)):
+            nodes.append(node)
+    for node in nodes:
+        advice = {**_METHODS, **_COMMON_NAMES}[node.attr]
+        message = f"`{node.attr}` does not work as before on the new stack. {advice}"
+        yield found.owners(node.value).manual(node, message)
+
+
+@rule(
+    "RM616",
+    Stage.TWO,
+    before='JsonWriter("recordings").write(batch)',
+    after='config.offline_data(output="recordings")',
+)
+def old_recording(project: Project) -> Iterator[Finding]:
+    """Offline recordings in the old format are read or written.
+
+    The new stack records episodes as Parquet. It reads old JSON batches only with
+    `offline_data(input_read_sample_batches=True)`. The classes themselves still work, so this
+    holds no unit back.
+    """
+    for node in project.references(*(f"ray.rllib.*{name}" for name in _RECORDERS)):
+        if call_of(node):
+            message = (
+                "This handles recordings in the old format. Record episodes with "
+                "`offline_data(output=...)`, or read these with `input_read_sample_batches=True`."
+            )
+            yield owners_of(project, node).manual(node, message, blocks=False)

@@ -1,0 +1,70 @@
+"""Code that reaches into the env runners."""
+
+import ast
+from collections.abc import Iterator
+
+from ...engine.edits import block
+from ...engine.findings import Finding, Stage, rule
+from ...index.project import Project
+from ...index.syntax import call_of, last_name, parent
+from ..results.owners import Unconvertible, is_generated
+from .actions import as_function_call
+from .policies import local_algorithm
+from .roles import LOCAL_RUNNERS, Role, accesses, algorithm_attributes, defines, roles
+from .runners import runner_attribute
+
+_POLICY_VISITS = ("foreach_policy", "foreach_policy_to_train", "foreach_env_with_context")
+
+
+@rule(
+    "RM612",
+    Stage.TWO,
+    before="algo.env_runner_group.foreach_env(lambda env: env.set_level(2))",
+    after="foreach_env(algo.env_runner_group, lambda env: env.set_level(2))",
+)
+def env_runner_access(project: Project) -> Iterator[Finding]:
+    """A runner's environments are reached through its vector env.
+
+    `foreach_env` raises, and `env` is now the vector env, whose wrappers forward no attributes.
+    The rewrite hands you what your env creator returned. Policies on runners are reported.
+    """
+    found = roles(project)
+    for node in accesses(project, "foreach_env", *_POLICY_VISITS):
+        held, call = found.of(node.value), call_of(node)
+        unknown = held == {Role.UNKNOWN} and not defines(project, node.attr)
+        if not call or not (unknown or held & {Role.GROUP, Role.RUNNER}):
+            continue
+        owners = found.owners(node.value)
+        if node.attr == "foreach_env":
+            changes = as_function_call(call, block("foreach_env", "foreach_env"))
+            yield owners.automatic(node, "`foreach_env` is now a building block.", changes)
+        elif Role.RUNNER not in held:
+            advice = "Use `foreach_env_runner`, or the learner group's `foreach_learner`."
+            yield owners.manual(node, f"`{node.attr}` fails on the new stack. {advice}")
+    for node in _runner_attributes(project):
+        owners = found.owners(node.value)
+        if node.attr in ("get_policy", "policy_map") and local_algorithm(node.value):
+            continue
+        try:
+            if changes := runner_attribute(project, node, owners.leave_old_stack):
+                yield owners.automatic(node, f"A runner's `{node.attr}` has changed.", changes)
+        except Unconvertible as problem:
+            message = f"A worker's `{node.attr}` has no counterpart on the new stack. {problem}"
+            yield owners.manual(node, message)
+
+
+def _runner_attributes(project: Project) -> list[ast.Attribute]:
+    runners: list[ast.AST] = [a for a in algorithm_attributes(project) if a.attr in LOCAL_RUNNERS]
+    for node in accesses(project, "local_env_runner", "foreach_env_runner"):
+        call = call_of(node)
+        if last_name(node) == "local_env_runner":
+            runners.append(node)
+        for given in [*call.args, *(k.value for k in call.keywords)][:1] if call else ():
+            functions = (o for o in project.flow.origins(given) if hasattr(o, "body"))
+            runners += (
+                p for f in functions for p in getattr(getattr(f, "args", 0), "args", [])[:1]
+            )
+    runners = [node for node in runners if Role.RUNNER in roles(project).of(node)]
+    uses = dict.fromkeys(use for runner in runners for use in project.flow.uses(runner))
+    outers = (parent(use) for use in uses if not is_generated(use))
+    return [outer for outer in outers if isinstance(outer, ast.Attribute)]

@@ -1,0 +1,164 @@
+"""Finds the chains of look-ups with which code reads a result, such as `r["info"].get("x")`."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...index.project import Project, fact
+from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
+from .owners import Owners, is_generated, owners_of, uses_rllib
+from .paths import CONSTANTS, EVALUATION, WORDS, Path
+from .values import Key, Shape, Step, Value, step_at, step_from, step_with, values
+
+
+@dataclass(eq=False)
+class Chain:
+    project: Project
+    base: ast.expr
+    """Holds a result, or a part of one."""
+    steps: list[Step]
+
+    @property
+    def node(self) -> ast.expr:
+        return self.steps[-1].node
+
+    @cached_property
+    def keys(self) -> tuple[Key, ...]:
+        return tuple(values(self.project).key(step.key) for step in self.steps)
+
+    @cached_property
+    def bases(self) -> list[Value]:
+        return values(self.project).nested(self.base)
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        return list(dict.fromkeys((*base.path, *self.keys) for base in self.bases))
+
+    @cached_property
+    def owners(self) -> Owners:
+        return owners_of(self.project, self.node, (v.algorithm or v.origin for v in self.bases))
+
+    @property
+    def from_logs(self) -> bool:
+        return all(value.from_logs for value in self.bases)
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the base may also be a dict of the user's."""
+        found = values(self.project).of(self.base)
+        return any(value.shape in (Shape.OWN, Shape.FLAT) for value in found)
+
+    @property
+    def writes(self) -> bool:
+        last = self.steps[-1]
+        return last.how in ("pop", "setdefault") or (last.how == "index" and not is_read(last.node))
+
+
+@fact
+def spelled_keys(project: Project) -> list[ast.expr]:
+    """The strings, and Ray's constants, that hold a word of an old key."""
+    if not uses_rllib(project):
+        return []
+    found: list[ast.expr] = project.references(*(f"ray.*.{name}" for name in CONSTANTS))
+    words = {*WORDS}
+    for module in project.mentioning(*WORDS):
+        for text, nodes in module.strings.items():
+            if len(text) < 200 and not words.isdisjoint(text.removeprefix("min-").split("/")):
+                found += nodes
+    # `"evaluation" in result` changes its meaning.
+    for module in project.ray_modules:
+        found += (n for n in module.strings.get(EVALUATION, ()) if step_with(n))
+    return [node for node in found if not is_generated(node)]
+
+
+@fact
+def key_uses(project: Project) -> dict[ast.expr, list[ast.AST]]:
+    """Where each of those goes, also as a part of a longer string or an option's default."""
+
+    def through(node: ast.AST) -> list[ast.AST]:
+        outer = parent(node)
+        if isinstance(outer, ast.JoinedStr) and outer.values[0] is node:
+            return [outer]
+        if isinstance(outer, ast.BinOp) and outer.left is node:
+            return [outer]
+        if getattr(outer, "attr", None) == "format" and (call := call_of(outer)):
+            return [call]
+        return _option_reads(project, outer) if getattr(outer, "arg", None) == "default" else []
+
+    return {node: project.flow.uses(node, through) for node in spelled_keys(project)}
+
+
+def _option_reads(project: Project, default: ast.keyword) -> list[ast.AST]:
+    call = parent(default)
+    if last_name(call) != "add_argument" or not call.args:
+        return []
+    flag = text_of(argument(call, None, "dest")) or text_of(call.args[-1]) or ""
+    reads = project.attributes(flag.lstrip("-").replace("-", "_"))
+    return [node for node in reads if is_read(node) and not project.flow.sources(node)]
+
+
+def _chain_through(project: Project, step: Step) -> Chain | None:
+    steps = [step]
+    while (inner := step_at(steps[0].container)) and inner.how in ("index", "get", "setdefault"):
+        steps.insert(0, inner)
+    while steps[-1].how in ("index", "get", "setdefault") and (outer := step_from(steps[-1].node)):
+        steps.append(outer)
+    for index, first in enumerate(steps):
+        if values(project).nested(first.container):
+            return Chain(project, first.container, steps[index:])
+    return None
+
+
+@fact
+def chains(project: Project) -> list[Chain]:
+    """Starts at the old keys, then takes in whatever else is read from the same results."""
+    found: dict[ast.AST, Chain] = {}
+    keys = (use for uses in key_uses(project).values() for use in uses)
+    queue = list(filter(None, map(step_with, keys)))
+    followed: set[ast.AST] = set()
+    for step in queue:
+        chain = _chain_through(project, step)
+        if chain is None or chain.node in found or is_generated(chain.node):
+            continue
+        found[chain.node] = chain
+        for holder in {chain.node, *(value.origin for value in chain.bases)} - followed:
+            followed.add(holder)
+            queue += _steps_from(project, holder)
+    return sorted(found.values(), key=_position)
+
+
+def _position(chain: Chain) -> tuple[str, int]:
+    return module_of(chain.node).path, module_of(chain.node).start(chain.node)
+
+
+def _steps_from(project: Project, holder: ast.AST) -> Iterator[Step]:
+    for use in project.flow.uses(holder, _loop_values):
+        if step := step_from(use):
+            yield step
+
+
+def _loop_values(node: ast.AST) -> list[ast.AST]:
+    """The loop variable that holds the values of a dict."""
+    if getattr(parent(node), "attr", None) not in ("items", "values"):
+        return []
+    loop = parent(parent(parent(node)))
+    if not isinstance(loop, ast.For | ast.comprehension):
+        return []
+    return [loop.target.elts[-1] if isinstance(loop.target, ast.Tuple) else loop.target]
+
+
+@fact
+def _literals_by_use(project: Project) -> dict[ast.AST, list[ast.Constant]]:
+    found: dict[ast.AST, list[ast.Constant]] = {}
+    for node, uses in key_uses(project).items():
+        for use in uses if isinstance(node, ast.Constant) else ():
+            found.setdefault(use, []).append(node)
+    return found
+
+
+def literals_of(project: Project, key: ast.expr) -> list[ast.Constant]:
+    """The whole strings that a key can be."""
+    nodes = dict.fromkeys([*project.flow.origins(key), *_literals_by_use(project).get(key, ())])
+    whole = (node for node in nodes if not isinstance(parent(node), ast.JoinedStr | ast.BinOp))
+    return [node for node in whole if isinstance(node, ast.Constant) and text_of(node)]

@@ -1,0 +1,128 @@
+"""Ties code that reads results, or uses an algorithm, to the runs that it belongs to."""
+
+import ast
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from ...configs.runs import Run, runs, runs_near, runs_of
+from ...engine.blocks import BLOCKS_MODULE
+from ...engine.findings import Changes, Finding, Where, automatic, manual, note
+from ...index.imports import import_word
+from ...index.project import Project, fact
+from ...index.syntax import module_of
+
+_MULTI_AGENT_ENVS = ("MultiAgentEnv", "PettingZooEnv", "ParallelPettingZooEnv", "make_multi_agent")
+
+
+class Unconvertible(Exception):
+    """A construct needs a person. Holds the advice."""
+
+
+@dataclass(frozen=True)
+class Owners:
+    runs: tuple[Run, ...] = ()
+    guessed: bool = False
+    """The code serves one of several runs, and does not show which."""
+    anchors: tuple[Hashable, ...] = ()
+
+    def _tied(self, finding: Finding) -> Finding:
+        anchors = (*(run.anchor for run in self.runs), *self.anchors)
+        if self.guessed:
+            finding.follows = anchors
+        else:
+            finding.unit = anchors
+        return finding
+
+    def automatic(
+        self, where: Where, message: str, changes: Changes, *, suits_both: bool = False
+    ) -> Finding:
+        """A rewrite that `suits_both` stacks need not tie several runs together."""
+        finding = automatic(where, message, changes)
+        return finding if suits_both and len(self.runs) > 1 else self._tied(finding)
+
+    def manual(self, where: Where, message: str, *, blocks: bool = True) -> Finding:
+        finding = manual(where, message)
+        return self._tied(finding) if blocks else self.loosely()._tied(finding)
+
+    def if_staying(self, where: Where, message: str) -> Finding:
+        """Work for a person that is left only while the runs stay on the old stack."""
+        finding = self._tied(manual(where, message))
+        finding.pins = True
+        return finding
+
+    def note(self, where: Where, message: str) -> Finding:
+        return self.loosely()._tied(note(where, message))
+
+    def loosely(self) -> "Owners":
+        return Owners(self.runs, True, self.anchors)
+
+    @property
+    def on_new_stack(self) -> bool:
+        return bool(self.runs) and all(run.on_new_stack for run in self.runs)
+
+    @property
+    def leave_old_stack(self) -> bool:
+        """Whether a config shows that it was written for the old stack.
+
+        Only then is code changed that would also run, as it is, on the new one.
+        """
+        return any(_is_old(run) for run in self.runs)
+
+    @property
+    def multi_agent(self) -> bool | None:
+        """None if the runs differ or do not show it."""
+        kinds = {run.multi_agent for run in self.runs}
+        if kinds == {False} and self.runs[0].project.files.holding(*_MULTI_AGENT_ENVS):
+            return None
+        return kinds.pop() if len(kinds) == 1 else None
+
+    @property
+    def algorithms(self) -> set[str]:
+        return {name for run in self.runs for name in run.algorithms}
+
+    def may_set(self, key: str, *defaults: object) -> bool:
+        """Whether a run may give the key a value other than these."""
+        return any(run.constant(key, defaults[0]) not in defaults for run in self.runs)
+
+    @property
+    def have_custom_models(self) -> bool:
+        return bool(self.runs) and all(map(_has_custom_model, self.runs))
+
+
+def _has_custom_model(run: Run) -> bool:
+    return bool(run.model.find("custom_model")) or any(
+        policy.model.find("custom_model") for policy in run.policies.specs
+    )
+
+
+def _is_old(run: Run) -> bool:
+    renamed = any(module.path in run.project.files.changed for module in run.modules)
+    return not run.on_new_stack and (run.pinned or renamed or _has_custom_model(run))
+
+
+def owners_of(project: Project, site: ast.AST, algorithms: Iterable[ast.AST] = ()) -> Owners:
+    """The runs of these algorithms or, if one cannot be traced, the runs near the site."""
+    traced = [runs_of(project, algorithm) for algorithm in algorithms]
+    found = dict.fromkeys(run for some in traced for run in some)
+    if traced and all(traced):
+        return Owners(tuple(found))
+    found.update(dict.fromkeys(runs_near(project, site)))
+    return Owners(tuple(found), guessed=len(found) > 1)
+
+
+def is_generated(node: ast.AST) -> bool:
+    """Whether the node stands in the building blocks that an earlier run wrote."""
+    return import_word(module_of(node).path) == BLOCKS_MODULE
+
+
+def is_block(project: Project, node: ast.AST, *symbols: str) -> bool:
+    """Whether an expression names one of these building blocks."""
+    if not isinstance(node, ast.Name):
+        return False
+    found = project.names.resolve(node)
+    return any(getattr(one, "name", None) in symbols and is_generated(one) for one in found)
+
+
+@fact
+def uses_rllib(project: Project) -> bool:
+    return bool(project.files.holding("rllib") or runs(project))

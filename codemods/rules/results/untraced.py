@@ -1,0 +1,57 @@
+"""Old keys that are read from something of unknown shape."""
+
+import ast
+from collections.abc import Iterator
+
+from ...engine.findings import Finding, Stage, rule
+from ...index.project import Project
+from ...index.syntax import is_read, parent, text_of
+from .chains import key_uses
+from .names import flat_names
+from .owners import owners_of
+from .paths import Moved, translate
+from .targets import shown
+from .values import Shape, own_keys, step_with, values
+
+_TELLING = ("episode_reward_mean", "episode_reward_min", "episode_reward_max", "episode_len_mean")
+_TELLING += ("timesteps_total", "episodes_total", "agent_timesteps_total", "learner_stats")
+
+
+@rule(
+    "RM430",
+    Stage.TWO,
+    before='def plot(data):\n    return data["episode_reward_mean"]',
+    after='def plot(data):\n    return data["env_runners/episode_return_mean"]',
+)
+def untraced_result(project: Project) -> Iterator[Finding]:
+    """An old result key is read from a value that cannot be traced.
+
+    A result dict needs nested look-ups, a data frame one name with slashes, and logs of old runs
+    no change. This does not hold a unit back.
+    """
+    handled = {name.node for name in flat_names(project)}
+    written = {text_of(node) for node in key_uses(project) if _is_written(node, handled)}
+    for node, uses in key_uses(project).items():
+        key = text_of(node)
+        if key not in _TELLING or node in handled or key in written | own_keys(project):
+            continue
+        for step in filter(None, map(step_with, uses)):
+            shapes = {value.shape for value in values(project).of(step.container)}
+            if shapes == {Shape.UNKNOWN} and step.how in ("index", "get"):
+                message = f"If this reads a new run's result, `{key}` has moved{_new_place(key)}."
+                yield owners_of(project, step.node).manual(step.node, message, blocks=False)
+
+
+def _is_written(node: ast.expr, handled: set) -> bool:
+    """Whether the project keeps a dict of its own with this key, other than to log it."""
+    step, outer = step_with(node), parent(node)
+    if step is not None:
+        return step.how == "index" and not is_read(step.node) and node not in handled
+    kept = isinstance(outer, ast.Dict) and not isinstance(parent(outer), ast.Call)
+    return kept and node in outer.keys and node not in handled
+
+
+def _new_place(key: str) -> str:
+    today = translate((key,), Stage.ONE)
+    target = translate(today.path, Stage.TWO) if isinstance(today, Moved) else today
+    return f" to {shown(target.path)}" if getattr(target, "path", (key,)) != (key,) else ""
