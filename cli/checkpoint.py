@@ -39,6 +39,7 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[
 
 @click.command()
 @click.argument("old", type=click.Path(path_type=Path))
+@click.argument("launcher", nargs=-1, metavar="[-- python SCRIPT ARGS]")
 @click.option(
     "-o",
     "--output",
@@ -51,7 +52,6 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[
 @click.option(
     "--config",
     "spec",
-    required=True,
     metavar="FILE:NAME",
     help="The migrated config: an object, a dict or a function in a Python file, or a YAML file.",
 )
@@ -77,8 +77,9 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[
 )
 def checkpoint(
     old: Path,
+    launcher: tuple[str, ...],
     new: Path,
-    spec: str,
+    spec: str | None,
     algorithm: str | None,
     policies: Pairs,
     renames: Pairs,
@@ -90,28 +91,36 @@ def checkpoint(
     no code in it is run. Your config is imported, so that code does run.
 
     \b
-    Example:
-      rllib-migrate checkpoint runs/checkpoint_000100 -o converted --config train.py:config
+    Examples:
+      rllib-migrate checkpoint checkpoint_000100 -o converted --config train.py:config
+      rllib-migrate checkpoint checkpoint_000100 -o converted -- python train.py --size 64
     """
+    if bool(spec) == bool(launcher):
+        raise click.UsageError("Give either --config, or your launcher's command line after --.")
     from ..runtime.checkpoint.errors import CheckpointError
     from ..runtime.loading import ConfigError
     from ..runtime.offline import missing_packages_message
 
     if message := missing_packages_message("checkpoint"):
         _fail(message)
-    from ..runtime.checkpoint.command import run
+    from ..runtime.checkpoint.command import ConfigSource, run
     from ..runtime.checkpoint.policies import Choices
 
     try:
         # The user's code may print; standard output is for the report.
         with contextlib.redirect_stdout(sys.stderr):
-            report = run(old, new, spec, algorithm, Choices(policies, renames, not no_env))
+            report = run(
+                old,
+                new,
+                ConfigSource(spec, launcher, algorithm),
+                Choices(policies, renames, not no_env),
+            )
     except (CheckpointError, ConfigError) as error:
         _fail(str(error))
     except (Exception, SystemExit) as error:
         if os.environ.get(TRACEBACK_VARIABLE):
             raise
-        _fail(f"Cannot build {spec}: {_describe(error)}")
+        _fail(f"Cannot build the config's algorithm: {_describe(error)}")
     _print(report, new)
 
 

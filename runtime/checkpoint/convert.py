@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ray.rllib.core.learner.learner import Learner
+from ray.tune.registry import get_trainable_cls
+from torch import nn
 
 from .activations import activation_problems
 from .default_models import hints
@@ -56,6 +58,8 @@ def _check_config(config: Any) -> None:
         raise CheckpointError("This config is on the old stack. Give the migrated one.")
     if config.algo_class is None:
         raise CheckpointError("This config does not say which algorithm it is for: add --algorithm")
+    if isinstance(config.algo_class, str):
+        config.algo_class = get_trainable_cls(config.algo_class)
     config.copy(copy_frozen=False).validate()
 
 
@@ -73,7 +77,7 @@ def _check_choices(
     for name, module in learner.module.items():
         if ("", name) in choices.policies:
             report.not_carried.append(f"{name}: it starts with random weights, as asked")
-        elif name not in sources and module.state_dict():
+        elif name not in sources and isinstance(module, nn.Module) and module.state_dict():
             report.problems.append(
                 f"missing: the checkpoint has no policy {name}. "
                 f"Use --policy OLD={name}, or --policy ={name} to start it afresh"
@@ -88,6 +92,8 @@ def _carry_policy(
     policy: OldPolicy, learner: Any, module_id: str, label: str, choices: Choices, report: Report
 ) -> None:
     module = learner.module[module_id].unwrapped()
+    if not isinstance(module, nn.Module):  # A scripted module: any old weight is extra.
+        module = nn.Module()
     dropped = [name for name in policy.weights() if renamed(name, choices.renames) is None]
     weights = rename_weights(policy.weights(), choices.renames)
     match = match_weights({k: v for k, v in weights.items() if k not in dropped}, module)

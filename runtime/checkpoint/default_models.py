@@ -41,8 +41,9 @@ def pair_layers(old_names: Iterable[str], module: nn.Module) -> list[LayerPair]:
             new = [*new[: len(old) - 1], new[-1]]
         previous = None
         for old_name, (new_name, layer) in zip(old, new, strict=False):
-            flattens = isinstance(previous, nn.Conv2d) and not isinstance(layer, nn.Conv2d)
-            channels = previous.weight.shape[0] if flattens and previous else None
+            channels = None
+            if isinstance(previous, nn.Conv2d) and not isinstance(layer, nn.Conv2d):
+                channels = previous.out_channels
             pairs.append(LayerPair(old_name, new_name, channels))
             previous = layer
     if pairs and "_append_free_log_std" in old_layers:

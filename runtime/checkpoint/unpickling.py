@@ -68,7 +68,7 @@ def _from_buffer(data: Any, dtype: Any, shape: Any, order: Any, axes: Any = None
     if numbers is None:
         return Inert()
     flat = np.frombuffer(data, numbers)
-    if order == "K" and axes is not None:
+    if axes is not None:
         return flat.reshape(shape).transpose(axes)
     return flat.reshape(shape, order=order)
 

@@ -95,7 +95,7 @@ def load_weights(old: Mapping[str, Any], match: WeightMatch, module: nn.Module) 
 
 def as_tensor(array: np.ndarray) -> torch.Tensor:
     """A tensor on the same memory, where torch allows that."""
-    return torch.from_numpy(np.require(array, requirements="CWE"))
+    return torch.from_numpy(np.require(array, requirements=["C", "W", "E"]))
 
 
 def _conflicts(old: Mapping[str, Any], links: Mapping[str, Link]) -> Iterator[str]:

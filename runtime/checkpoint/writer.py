@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import ray
-from ray import cloudpickle
+from ray.cloudpickle import cloudpickle
 from ray.rllib.core import ALL_MODULES, DEFAULT_AGENT_ID, DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.utils import checkpoints, force_list
@@ -34,14 +35,18 @@ def write_checkpoint(folder: Path, config: Any, side: NewSide, counters: Mapping
         folder / "learner_group", state={"learner": _learner_state(side.learner)}
     )
 
-    state = side.runner.get_state(not_components="rl_module")
-    state["num_env_steps_sampled_lifetime"] = counters.get(_SAMPLED, 0)
+    def runner_state() -> dict[str, Any]:  # Saving takes a state apart.
+        state = side.runner.get_state(not_components="rl_module")
+        return {**state, "num_env_steps_sampled_lifetime": counters.get(_SAMPLED, 0)}
+
+    state = runner_state()
     # An Algorithm without a local runner reads its connectors from the top folder.
     for name, connector in side.runner.get_checkpointable_components():
         if name in state:
-            connector.save_to_path(folder / name, state=dict(state[name]))
+            connector.save_to_path(folder / name, state=state[name])
     side.runner.config = config
-    side.runner.save_to_path(folder / "env_runner", state=state)
+    for name in ("env_runner", "eval_env_runner"):
+        side.runner.save_to_path(folder / name, state=runner_state())
 
     algorithm = config.algo_class
     arguments = ((_stored_config(config).get_state(),), {})
@@ -77,7 +82,12 @@ def _learner_state(learner: Any) -> dict[str, Any]:
             modules[module_id] = {name: t.numpy() for name, t in module.state_dict().items()}
         else:
             modules[module_id] = module.get_state()
-    return {**learner.get_state(not_components="rl_module"), "rl_module": modules}
+    state = learner.get_state(not_components="rl_module")
+    for optimizer in state["optimizer"].values():
+        for group in optimizer["state"]["param_groups"]:
+            # Ray 2.49 loads a list of numbers as tensors, and so loses the moments that they index.
+            group["params"] = np.array(group["params"], dtype=object)
+    return {**state, "rl_module": modules}
 
 
 def _stored_config(config: Any) -> Any:
@@ -104,13 +114,14 @@ def _wait_for_env_runners() -> Callable[..., None]:
 def _metrics(counters: Mapping[str, int], several_agents: bool) -> MetricsLogger:
     # Logged as a runner would and then aggregated: Ray refuses to add to a directly logged key.
     leaf, root = MetricsLogger(), MetricsLogger(root=True)
-    lifetime: dict[str, Any] = (
-        {"reduce": "lifetime_sum"} if hasattr(leaf, "stats_cls_lookup") else {"reduce": "sum"}
-    )
+    lifetime = "lifetime_sum"
+    if not hasattr(leaf, "stats_cls_lookup"):  # Earlier metrics, whose restore also reads this key.
+        lifetime = "sum"
+        key = ("env_runners", "num_env_steps_sampled")
+        leaf.log_value(key, 0, reduce="sum", clear_on_reduce=True)
     for name, key in _METRIC_KEYS + ([] if several_agents else _SINGLE_AGENT_METRIC_KEYS):
         if name in counters:
             with_throughput = key[-1].startswith("num_env_steps")
-            leaf.log_value(key, counters[name], with_throughput=with_throughput, **lifetime)
-    if counters.keys() - {"iterations"}:
-        root.aggregate([leaf.reduce()])
+            leaf.log_value(key, counters[name], reduce=lifetime, with_throughput=with_throughput)
+    root.aggregate([leaf.reduce()])
     return root

@@ -115,14 +115,26 @@ def test_training_resumes(case, version, convert, hand_ports):
         algo.stop()
 
 
-def test_opening_needs_neither_this_tool_nor_the_script(tmp_path):
+def test_evaluation_uses_the_old_filter(convert, hand_ports):
+    config = hand_ports.custom().evaluation(evaluation_interval=1, evaluation_duration=1)
+    algo = Algorithm.from_checkpoint(str(convert("custom", "2.2", config)))
+    try:
+        algo.evaluate()
+        statistics = algo.eval_env_runner._env_to_module.get_state()["MeanStdFilter"][None]
+        assert statistics["running_stats"][0]["num_pushes"] >= 73
+    finally:
+        algo.stop()
+
+
+@pytest.mark.parametrize("source", [["--config", "train.py"], ["--", "python", "train.py"]])
+def test_opening_needs_neither_this_tool_nor_the_script(source, tmp_path):
     script = tmp_path / "train.py"
     script.write_text(
         (FIXTURES / "by_hand" / "ported.py").read_text() + "\ncustom().build_algo()\n"
     )
     environment = {**os.environ}
     environment["PYTHONPATH"] = os.pathsep.join([str(FIXTURES / "project"), *sys.path])
-    command = ["checkpoint", old_checkpoint("custom"), "-o", "new", "--config", "train.py"]
+    command = ["checkpoint", old_checkpoint("custom"), "-o", "new", *source]
     done = subprocess.run(
         [sys.executable, "-m", "rllib_migrate.cli", *command],
         cwd=tmp_path,

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import torch
 from ray.rllib.connectors.env_to_module import EnvToModulePipeline, MeanStdFilter
+from ray.rllib.core.rl_module.rl_module import RLModule
+from ray.rllib.utils.numpy import convert_to_numpy
 from rllib_migrate.runtime.checkpoint.reader import read_checkpoint
 from support.checkpoints import (
     assert_same_outputs,
@@ -270,3 +272,48 @@ def test_old_is_unchanged_and_nothing_is_replaced(tmp_path, hand_ports, monkeypa
     for new in ("new 100%", "empty", "link", "old", "old/inside"):
         assert run_command("old", new, ported("mlp")).exit_code == 2
     assert contents() == before
+
+
+def test_batch_norm_and_tied_layers(convert, hand_ports, tmp_path):
+    def add_layers(module):
+        module.first = torch.nn.Linear(4, 4)
+        module.norm = torch.nn.BatchNorm1d(4)
+        module.again = module.first
+        module.last = torch.nn.Linear(4, 4)
+        return module
+
+    class Normalised(hand_ports.Scaled):
+        def setup(self):
+            add_layers(self)
+
+    old = add_layers(torch.nn.Module())
+    adam = torch.optim.Adam(old.parameters())
+    old.last(old.again(old.norm(old.first(torch.rand(5, 4))))).square().sum().backward()
+    adam.step()
+    state = {
+        "weights": {name: tensor.numpy() for name, tensor in old.state_dict().items()},
+        "_optimizer_variables": [convert_to_numpy(adam.state_dict())],
+    }
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "policy_state.pkl").write_bytes(pickle.dumps(state))
+    config = hand_ports.ppo(hand_ports.Walk)
+    config.rl_module(rl_module_spec=hand_ports.RLModuleSpec(module_class=Normalised))
+
+    new = convert(tmp_path / "old", config).new
+    torch.testing.assert_close(open_module(new).state_dict(), old.state_dict())
+    (optimizer,) = learner_state(new)["optimizer"].values()
+    carried = optimizer["state"]["state"][4]["exp_avg"]
+    np.testing.assert_array_equal(carried, adam.state[old.last.weight]["exp_avg"])
+
+
+def test_a_scripted_opponent(convert, hand_ports, tmp_path):
+    class Scripted(RLModule):
+        pass
+
+    config = hand_ports.agents().multi_agent(policies_to_train=["hounds"])
+    config._rl_module_spec.rl_module_specs["hare"].module_class = Scripted
+    assert "hare: extra: _logits._model.0.weight" in convert("agents", config).stderr
+
+    old = shutil.copytree(old_checkpoint("agents"), tmp_path / "old")
+    (old / "policies" / "hare" / "policy_state.pkl").write_bytes(pickle.dumps({"weights": {}}))
+    assert "hounds: 8 weights" in convert(old, config).stdout
