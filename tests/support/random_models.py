@@ -1,0 +1,180 @@
+"""Old-stack projects, put together at random from the ways in which people write models."""
+
+import random
+import textwrap
+
+from support.stacks import project
+
+FIVE = "obs_space, action_space, num_outputs, model_config, name"
+OBSERVATION_LEAVES = [
+    "Box(-1, 1, (3,))",
+    "Box(-1, 1, (2, 2))",
+    "Box(-1, 1, (2,), np.float64)",
+    "Box(0, 3, (2,), np.int64)",
+    "Box(0, 3, (2, 2, 3), np.uint8)",
+    "Box(0, 255, (128,), np.uint8)",
+    "Discrete(4)",
+    "Discrete(3, start=1)",
+    "MultiDiscrete([2, 3])",
+    "gym.spaces.MultiBinary(3)",
+]
+ACTIONS = [
+    "Discrete(3)",
+    "Box(-2, 2, (2,))",
+    "MultiDiscrete([2, 3])",
+    "Box(0, 2, (2,), np.int64)",
+    "Tuple([Discrete(2), Box(-1, 1, (1,))])",
+    'Dict({"b": Discrete(2), "a": MultiDiscrete([2, 2])})',
+]
+IMPORTS = """
+from ray.rllib.models.modelv2 import restore_original_dimensions
+from ray.rllib.models.preprocessors import get_preprocessor
+from ray.rllib.models.torch.fcnet import FullyConnectedNetwork
+from ray.rllib.models.torch.misc import SlimFC
+from ray.rllib.models.torch.recurrent_net import RecurrentNetwork
+from ray.rllib.policy.rnn_sequencing import add_time_dimension
+"""
+
+# Signature, call of the old base, and where the option `width` comes from.
+CONSTRUCTORS = [
+    (FIVE, f"BASE.__init__(self, {FIVE})", 'model_config["custom_model_config"].get("width", 4)'),
+    (f"{FIVE}, width=4", f"super().__init__({FIVE})", "width"),
+    (f"{FIVE}, **kwargs", f"super(CLASS, self).__init__({FIVE})", 'kwargs.get("width", 4)'),
+    (f"{FIVE}, *, width=4, **_", f"BASE.__init__(self, {FIVE})", "width"),
+    (f"{FIVE}, **kwargs", f"super().__init__({FIVE})", "4 + len(kwargs)"),
+    (f"{FIVE}, **kwargs", f"super().__init__({FIVE})", 'model_config["fcnet_hiddens"][0] // 64'),
+    ("*args, width=4", "super().__init__(*args)", "width"),
+    ("*args, **kwargs", "BASE.__init__(self, *args)", 'kwargs.pop("width", 4)'),
+    ("o, a, n, c, label, width=4", "super().__init__(o, a, n, c, label)", "width"),
+    ("obs_space, *args, width=4", "super().__init__(obs_space, *args)", "width"),
+]
+# What follows `h = ...` in the forward pass, which must set `out`; and the critic.
+STASHES = [
+    ("self.STASH = h\nout = self.pi(h)", "return self.vf(self.STASH).reshape(-1)"),
+    ("self.STASH = self.vf(h)\nout = self.pi(h)", "return self.STASH.flatten()"),
+    ("out, self.STASH = self.pi(h), self.vf(h)[..., 0]", "return self.STASH.reshape(-1)"),
+    ("self.STASH = h\nh = h * 2\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
+    ("self.STASH = h\nself.STASH = self.STASH + 1\nout = self.pi(self.STASH)", "return self.vf(self.STASH).view(-1)"),
+    ("self.STASH = h.detach()\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
+    ("out = self.pi(h)\nself.STASH = h\nself.top = out.max(-1)[0]", "return (self.vf(self.STASH)[..., 0] + self.top).view(-1)"),
+    ("self.STASH = [h, h * h]\nout = self.pi(h)", "return self.vf(sum(self.STASH)).view(-1)"),
+    ('self.kept["h"] = h\nout = self.pi(h)', 'return self.vf(self.kept["h"]).view(-1)'),
+    ("self.keep(h)\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
+    ("self.STASH = h\nout = self.pi(h)", 'assert self.STASH is not None, "too soon"\nreturn self.critic()'),
+    ("if self.wide:\n    self.STASH = h\nelse:\n    self.STASH = -h\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
+    ("for _ in range(2):\n    h = h.sin()\n    self.STASH = h\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
+    ("self.STASH = h\nout = self.pi(h)", "with torch.no_grad():\n    scale = self.STASH.abs().sum(-1).view(-1)\nreturn self.vf(self.STASH).view(-1) * scale"),
+    ("v = self.vf(h)\nout = self.pi(h) + v\nself.STASH = v", "return torch.reshape(self.STASH, [-1])"),
+    ("self.STASH = h\nout = self.pi(h)\nout[..., 0] += 1", "value = self.vf(self.STASH)\nreturn value.view(-1)"),
+]  # fmt: skip
+HELPERS = {
+    "self.keep(": "def keep(self, features):\n    self.STASH = features.cos()",
+    "self.critic(": "def critic(self):\n    return self.vf(self.STASH).view(-1)",
+}
+EXTRA_LOSSES = [
+    "return [loss + self.vf.weight.square().sum() for loss in policy_loss]",
+    "return [policy_loss[0] + self.value_function().square().mean()]",
+]
+
+
+def observation_space(rng, depth=0):
+    kind = rng.choice(["leaf", "leaf", "Dict", "Tuple"] if depth < 2 else ["leaf"])
+    if kind == "leaf":
+        return rng.choice(OBSERVATION_LEAVES)
+    first, second = observation_space(rng, depth + 1), observation_space(rng, depth + 1)
+    return f'Dict({{"z": {first}, "a": {second}}})' if kind == "Dict" else f"Tuple([{first}, {second}])"
+
+
+def reading(rng, observations):
+    """An expression for the number of inputs, and one for the inputs as float rows."""
+    size = rng.choice(
+        [
+            "int(np.prod(self.obs_space.shape))",
+            "get_preprocessor(original)(original).size",
+        ]
+    )
+    ways = [(size, 'input_dict["obs_flat"].float()')]
+    if not observations.startswith(("Dict", "Tuple")):
+        ways.append((size, 'input_dict["obs"].float().flatten(1)'))
+    else:
+        key = '"z"' if observations.startswith("Dict") else "0"
+        if not observations.partition("(")[2].lstrip('[{"z: ').startswith(("Dict", "Tuple")):
+            size = f"get_preprocessor(original[{key}])(original[{key}]).size"
+            restored = 'restore_original_dimensions(input_dict["obs_flat"], self.obs_space, "torch")'
+            ways += [(size, f"{obs}[{key}].flatten(1)") for obs in ('input_dict["obs"]', restored)]
+    return rng.choice(ways)
+
+
+def method(signature, *lines):
+    return f"def {signature}:\n" + textwrap.indent("\n".join(filter(None, lines)), "    ")
+
+
+def random_project(seed):
+    rng = random.Random(seed)
+    observations, actions = observation_space(rng), rng.choice(ACTIONS)
+    signature, base_call, width = rng.choice(CONSTRUCTORS)
+    kind = rng.choice(["plain", "plain", "inner", "forward_rnn", "own time axis", "use_lstm"])
+    size, inputs = reading(rng, observations)
+    stash, critic = rng.choice(STASHES)
+    options = [rng.choice(['"custom_model_config": {"width": 5}', '"fcnet_activation": "relu"'])]
+    base, outputs, state = "TorchModelV2", "self.num_outputs", rng.choice(["state", "[]"])
+    layers = [rng.choice(["self.body = nn.Linear(size, width)", "self.body = SlimFC(size, width)"])]
+    forward, methods = "forward(self, input_dict, state, seq_lens)", []
+
+    if kind == "forward_rnn":
+        size, inputs = "int(np.prod(self.obs_space.shape))", "inputs"
+    elif kind != "inner" and rng.random() < 0.3:
+        column = rng.choice(["prev_rewards", "prev_actions"] if "[" not in actions else ["prev_rewards"])
+        inputs = f'({inputs} + input_dict["{column}"].float().reshape(len(input_dict["obs_flat"]), -1).sum(1, True))'
+    trunk = f"h = torch.tanh(self.body({inputs}) / 4)"
+    if kind == "inner":
+        layers = ['self.body = FullyConnectedNetwork(self.obs_space, self.action_space, width, self.model_config, "body")']  # fmt: skip
+        trunk = 'h, _ = self.body({"obs": input_dict["obs_flat"]})'
+        if "fcnet_hiddens" not in width:
+            options.append('"fcnet_hiddens": [3]')
+        critic = rng.choice([critic, "return self.body.value_function()"])
+    elif kind == "use_lstm":
+        layers.append("self.num_outputs = 3")
+        options.append('"use_lstm": True, "lstm_cell_size": 4')
+    elif kind != "plain":
+        layers.append("self.gru = nn.GRU(width, width, batch_first=True)")
+        methods.append(method("get_initial_state(self)", "return [torch.ones(self.gru.hidden_size)]"))
+        state = "[last[0]]"
+        if kind == "forward_rnn":
+            base, forward = "RecurrentNetwork", "forward_rnn(self, inputs, state, seq_lens)"
+            trunk += "\nh, last = self.gru(h, state[0][None])"
+        else:
+            trunk += '\nh = add_time_dimension(h, seq_lens=seq_lens, framework="torch")'
+            trunk += "\nh, last = self.gru(h, state[0].unsqueeze(0))\nh = h.reshape(-1, h.shape[-1])"
+    if kind in ("plain", "inner"):
+        if rng.random() < 0.25:
+            methods.append(method("custom_loss(self, policy_loss, loss_inputs)", rng.choice(EXTRA_LOSSES)))
+    else:
+        options.append(f'"max_seq_len": {rng.choice([3, 20])}')
+
+    constructor = method(
+        f"__init__(self, {signature})",
+        base_call,
+        "nn.Module.__init__(self)",
+        f"width = {width}" * (width != "width"),
+        'original = getattr(self.obs_space, "original_space", self.obs_space)' * ("original" in size),
+        f"size = {size}",
+        *layers,
+        f"self.pi = nn.Linear(width, {outputs})",
+        "self.vf = nn.Linear(width, 1)",
+        "self.wide = width > 4",
+        "self.kept = {}" if "kept" in stash else rng.choice(["self.STASH = None", ""]),
+    )
+    methods += [method(forward, trunk, stash, f"return out, {state}"), method("value_function(self)", critic)]
+    methods += (text for call, text in HELPERS.items() if call in stash + critic)
+    methods.insert(0, constructor)
+    # Some projects spread the methods over a base class and a subclass.
+    cut = rng.choice([len(methods), len(methods), rng.randrange(1, len(methods))])
+    first = "Net" if cut == len(methods) else "Common"
+    source = IMPORTS
+    for head, own in (f"{first}({base}, nn.Module)", methods[:cut]), ("Net(Common)", methods[cut:]):
+        if own:
+            source += f"\n\nclass {head}:\n" + textwrap.indent("\n\n".join(own), "    ") + "\n"
+    names = ["_features", "_value", "value_out", "config", "embeddings", "batch", "_hidden"]
+    source = source.replace("STASH", rng.choice(names)).replace("BASE", base).replace("CLASS", first)
+    return project(source, observations, actions, ", ".join(options))
