@@ -27,7 +27,7 @@ def convert(old: OldCheckpoint, new: Path, config: Any, choices: Choices) -> Rep
     _check_config(config)
     sources = assign_policies(old.policies, list(config.policies), choices.policies)
     spaces = None
-    if not choices.create_env:
+    if not choices.create_env or config.env is None:
         spaces = {module: old.policies[source].spaces() for module, source in sources.items()}
     report = Report()
     with build_new_side(config, spaces) as side:

@@ -46,8 +46,11 @@ def pair_layers(old_names: Iterable[str], module: nn.Module) -> list[LayerPair]:
                 channels = previous.out_channels
             pairs.append(LayerPair(old_name, new_name, channels))
             previous = layer
-    if pairs and "_append_free_log_std" in old_layers:
-        pairs.append(LayerPair("_append_free_log_std", "pi"))
+    head = "_pi_head" if submodule(module, "_pi_head") is not None else "pi"
+    if pairs:
+        pairs += [
+            LayerPair(old, head) for old in old_layers if old.endswith("_append_free_log_std")
+        ]
     return pairs
 
 

@@ -7,12 +7,14 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from ray.rllib.algorithms.bc import BCConfig
 from ray.rllib.connectors.env_to_module import EnvToModulePipeline, MeanStdFilter
 from ray.rllib.core.rl_module.rl_module import RLModule
 from ray.rllib.utils.numpy import convert_to_numpy
 from rllib_migrate.runtime.checkpoint.reader import read_checkpoint
 from support.checkpoints import (
     assert_same_outputs,
+    expected,
     learner_state,
     old_checkpoint,
     open_module,
@@ -317,3 +319,19 @@ def test_a_scripted_opponent(convert, hand_ports, tmp_path):
     old = shutil.copytree(old_checkpoint("agents"), tmp_path / "old")
     (old / "policies" / "hare" / "policy_state.pkl").write_bytes(pickle.dumps({"weights": {}}))
     assert "hounds: 8 weights" in convert(old, config).stdout
+
+
+def test_an_offline_config_without_an_environment(convert, hand_ports):
+    config = BCConfig().offline_data(input_=["episodes"], dataset_num_iters_per_learner=1)
+    config.environment(
+        observation_space=hand_ports.Steer.observation_space,
+        action_space=hand_ports.Steer.action_space,
+    )
+    module = open_module(
+        convert("mlp", config.rl_module(model_config=hand_ports.mlp()._model_config)).new
+    )
+    old = expected("mlp")
+    output = module.forward_inference({"obs": torch.tensor(old["default_policy/observations"])})
+    np.testing.assert_allclose(
+        output["action_dist_inputs"], old["default_policy/logits"], atol=1e-5
+    )
