@@ -1,9 +1,10 @@
 """Converts the hooks that env runners call, with the helper functions that they use."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from ...engine.edits import Change, code, rename, replace
+from ...engine.edits import Change, add_item, code, operand, quoted, rename, replace
 from ...engine.findings import Finding, Kind, Link, Stage, link, rule
 from ...index.project import Project
 from ...index.scopes import binders_in
@@ -12,6 +13,7 @@ from ...index.syntax import (
     ancestors,
     call_of,
     enclosing,
+    is_name,
     is_read,
     last_name,
     parent,
@@ -19,15 +21,16 @@ from ...index.syntax import (
 )
 from ..inference.runners import base_env_attribute, runner_attribute
 from ..results.owners import Unconvertible, is_generated
-from ..results.values import step_from
+from ..results.values import step_at, step_from
 from . import episode_data, episodes
 from .episodes import Access
 from .hooks import OLD_PARAMETERS, RUNNER_HOOKS, Family, Hook, families_with_owners
 from .signatures import new_annotation, new_signature
 
 _ROLES = ("episode", "samples", *OLD_PARAMETERS)
-_HARMLESS = ("print", "isinstance", "type", "id", "str", "repr", "format", "debug", "info")
+_HARMLESS = ("print", "isinstance", "type", "id", "str", "repr", "format", "debug", "info", "pprint")
 _GUARDS = ("hasattr", "getattr", "isinstance")
+_NEW_ATTRIBUTES = ("custom_data", "get_infos", "get_return", "agent_episodes", "get_observations")
 _OLD_ATTRIBUTES = {*episodes.CONVERSIONS, *episodes.NO_COUNTERPART, *episode_data.DICTS}
 
 
@@ -60,28 +63,35 @@ def episode_hook(project: Project) -> Iterator[Finding | Link]:
 class _Conversion:
     def __init__(self, project: Project, family: Family) -> None:
         self.project, self.family, self.owners = project, family, family.owners
-        self.hooks = {hook.function: hook for hook in family.named(*RUNNER_HOOKS)}
+        self.hooks: dict[ast.AST, Hook] = {hook.function: hook for hook in family.named(*RUNNER_HOOKS)}
         self.needed: dict[Hook, list[str]] = {hook: [] for hook in self.hooks.values()}
         self.forwards = {call for hook in self.hooks.values() for call in hook.forwards}
         self.changes: dict[ast.AST, list[Change]] = {}
         """By the function that they stand in."""
         self.reports: list[Finding] = []
         self.dicts: list[ast.Attribute] = []
+        self.own_names: set[str] = set()
+        """Attributes that the hooks put on the episode."""
+        self.handed_down: set[tuple[ast.AST, str]] = set()
 
     def findings(self) -> Iterator[Finding | Link]:
-        seen: set[ast.AST] = set()
+        uses: dict[ast.AST, tuple[Hook, str]] = {}
         for hook in self.hooks.values():
             for role, root in self._roots(hook):
                 for use in self.project.flow.uses(root):
-                    if use not in seen and not is_generated(use):
-                        seen.add(use)
-                        self._attempt(use, lambda: self._use(self._hook_at(use) or hook, role, use))  # noqa: B023
+                    if not is_generated(use):
+                        uses.setdefault(use, (self._hook_at(use) or hook, role))
+        stored = (parent(use) for use, (_, role) in uses.items() if role == "episode")
+        stored = (n for n in stored if isinstance(n, ast.Attribute) and not is_read(n))
+        self.own_names = {node.attr for node in stored} - {*_OLD_ATTRIBUTES, *_NEW_ATTRIBUTES}
+        for use, (hook, role) in uses.items():
+            self._attempt(use, partial(self._use, hook, role, use))
         self._convert_dicts()
         for hook, needed in self.needed.items():
             dropped = () if hook.knows_new_stack else OLD_PARAMETERS
             stale = any(name in hook.parameters for name in dropped) and self._is_old(hook)
             if stale or not hook.parameters.keys() >= set(needed):
-                self._attempt(hook.function, lambda: new_signature(hook, needed, dropped))  # noqa: B023
+                self._attempt(hook.function, partial(new_signature, hook, needed, dropped))
         yield from self.reports
         for where, changes in self.changes.items():
             if changes:
@@ -109,33 +119,48 @@ class _Conversion:
         )
         return not hook.knows_new_stack and (uses_old or self.owners.leave_old_stack)
 
+    def _dual(self, node: ast.AST) -> bool:
+        """Whether the code here may have been written for both stacks."""
+        hook = self._hook_at(node)
+        if hook and hook.knows_new_stack:
+            return True
+        nodes = ast.walk(enclosing(node, FUNCTIONS) or node)
+        return any(getattr(other, "attr", None) in _NEW_ATTRIBUTES for other in nodes)
+
     def _hook_at(self, node: ast.AST) -> Hook | None:
         return next((self.hooks[outer] for outer in ancestors(node) if outer in self.hooks), None)
 
-    def _attempt(self, node: ast.AST, convert: Callable[[], Iterator[Change] | list]) -> None:
-        hook = self.hooks.get(node) or self._hook_at(node)  # pyright: ignore[reportArgumentType]
+    def _changes_at(self, node: ast.AST) -> list[Change]:
+        hook = self.hooks.get(node) or self._hook_at(node)
         where = hook.function if hook else enclosing(node, FUNCTIONS) or node
+        return self.changes.setdefault(where, [])
+
+    def _attempt(self, node: ast.AST, convert: Callable[[], Iterable[Change]]) -> None:
         try:
-            self.changes.setdefault(where, []).extend(list(convert()))
+            self._changes_at(node).extend(list(convert()))
         except Unconvertible as problem:
-            outer = parent(node)
-            subject = f"`{outer.attr}`" if isinstance(outer, ast.Attribute) else "This"
-            subject = (
-                f"`{node.attr}`" if getattr(node, "attr", "") in episode_data.DICTS else subject
-            )
+            named = node if getattr(node, "attr", "") in episode_data.DICTS else parent(node)
+            subject = f"`{named.attr}`" if isinstance(named, ast.Attribute) else "This"
             message = f"{subject} has no exact counterpart in the new callback API. {problem}"
             self.reports.append(self.owners.manual(node, message))
 
     def _argument(self, node: ast.AST, name: str) -> str:
+        """Has the hook take an argument, and hand it down to the function that holds the node."""
         hook = self._hook_at(node)
-        if hook is None:
+        function = hook.function if hook else enclosing(node, FUNCTIONS)
+        callers = self.project.flow.callers(function) if function and not hook else []
+        if function is None or not (hook or callers and not function.args.kwarg):
             raise Unconvertible(f"It needs the hook's `{name}` argument: pass that down to here.")
-        if any(not isinstance(binder, ast.arg) for binder in binders_in(hook.function, name)):
-            raise Unconvertible(
-                f"It needs the argument `{name}`: rename the variable of that name."
-            )
-        if name not in self.needed[hook]:
+        if any(not (hook and isinstance(b, ast.arg)) for b in binders_in(function, name)):
+            raise Unconvertible(f"It needs the argument `{name}`: rename the variable so named.")
+        if hook and name not in self.needed[hook]:
             self.needed[hook].append(name)
+        elif not hook and (function, name) not in self.handed_down:
+            self.handed_down.add((function, name))
+            optional = "=None" if function.args.defaults else ""
+            self._changes_at(node).append(add_item(function, name + optional))
+            for call in callers:
+                self._changes_at(call).append(add_item(call, f"{name}={self._argument(call, name)}"))
         return name
 
     def _use(self, hook: Hook, role: str, use: ast.AST) -> Iterator[Change]:
@@ -152,6 +177,8 @@ class _Conversion:
             yield from self._as_env_runner(hook, role, use)
         if isinstance(outer, ast.Attribute):
             yield from self._attribute(hook, role, outer)
+        elif role == "episode" and isinstance(use, ast.expr) and (edit := self._inspected(use)):
+            yield edit
         elif self._escapes(use) and self._is_old(hook):
             if role == "samples":
                 raise Unconvertible("`samples` is now a list of episodes, not a batch.")
@@ -164,20 +191,26 @@ class _Conversion:
             if len(binders_in(hook.function, role)) > 1:
                 raise Unconvertible(f"Give the variable `{role}` a name other than the argument's.")
             yield replace(use, self._argument(use, "env_runner"))
-        elif (
-            text_of(
-                key := getattr(use, "slice", None) or next(iter(getattr(use, "args", [None])), None)
-            )
-            == role
-        ):
-            yield rename(key, "env_runner")  # pyright: ignore[reportArgumentType]
+        elif (step := step_at(use)) and text_of(step.key) == role:
+            yield rename(step.key, "env_runner")
+
+    def _inspected(self, episode: ast.expr) -> Change | None:
+        """The new episodes have slots, and so neither `vars` nor attributes of the user's."""
+        call = parent(episode)
+        if not isinstance(call, ast.Call) or call.args[:1] != [episode]:
+            return None
+        if is_name(call.func, "vars") and not self._escapes(call):
+            return replace(call, f"{operand(episode)}.get_state()")
+        if is_name(call.func, "hasattr") and text_of(call.args[-1]) in self.own_names:
+            return replace(call, f"({code(call.args[-1])} in {operand(episode)}.custom_data)")
+        return None
 
     def _escapes(self, use: ast.AST) -> bool:
         outer = parent(use)
         call = parent(outer) if isinstance(outer, ast.keyword) else outer
         if isinstance(call, ast.Call) and last_name(call) in (*_HARMLESS, *_GUARDS):
             asked = text_of(call.args[1]) if last_name(call) in _GUARDS[:2] else None
-            return asked in _OLD_ATTRIBUTES
+            return asked in self.own_names or (asked in _OLD_ATTRIBUTES and not self._dual(use))
         quiet = (ast.FormattedValue, ast.Compare, ast.If, ast.IfExp, ast.Expr, ast.Delete)
         return not isinstance(outer, quiet) and not self.project.flow.sinks(use)
 
@@ -188,18 +221,18 @@ class _Conversion:
             yield from base_env_attribute(node)
         elif role == "samples":
             yield from self._samples(hook, node)
-        elif node.attr in _OLD_ATTRIBUTES or not is_read(node):
+        elif node.attr in self.own_names:
+            yield rename(node, f"custom_data[{quoted(node.attr, node)}]")
+        elif node.attr in _OLD_ATTRIBUTES:
             if node.attr in episodes.FORMER_METHODS and not getattr(call_of(node), "args", None):
                 return
-            if node.attr not in _OLD_ATTRIBUTES and not self._is_old(hook):
+            if self._dual(node) and _is_guarded(node):
                 return
-            if hook.knows_new_stack and _is_guarded(node):
-                return  # Written for both stacks.
             if node.attr in episode_data.DICTS:
                 self.dicts.append(node)
                 return
             early = hook.name in ("on_episode_created", "on_episode_start")
-            ask = lambda name: self._argument(node, name)  # noqa: E731
+            ask = partial(self._argument, node)
             if node.attr in episodes.NOT_ON_OLD_STACK and self.owners.runs:
                 message = f"Ray's old stack no longer has `{node.attr}`; only the move mends this."
                 self.reports.append(self.owners.if_staying(node, message))
@@ -220,9 +253,9 @@ class _Conversion:
         apart = not on_the_spot and any(episode_data.is_used_whole(self.project, s) for s in own)
         for site in self.dicts:
             if on_the_spot and site in logged:
-                self._attempt(site, lambda site=site: self._logged(site))
+                self._attempt(site, partial(self._logged, site))
             else:
-                self._attempt(site, lambda site=site: episode_data.keep_in_custom_data(site, apart))
+                self._attempt(site, partial(episode_data.keep_in_custom_data, site, apart))
         if not on_the_spot:
             self._attempt(logged[0], self._log_at_the_end)
         if own:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...engine.edits import Change, block, code, replace
 from ...index.project import Project
-from ...index.syntax import call_of, enclosing, is_read, last_name, parent
+from ...index.syntax import argument, call_of, enclosing, is_read, last_name, parent, text_of
 from ..results.owners import Owners, Unconvertible, is_generated
 
 _READS = ("state_dict", "parameters", "named_parameters", "modules", "named_modules", "children")
@@ -44,7 +44,8 @@ def model_use(project: Project, model: ast.expr, owners: Owners) -> Iterator[Cha
             call = parent(outer) if isinstance(outer, ast.keyword) else outer
             if project.names.matches(call.func, "torch.save", "torch.jit.*", "torch.onnx.*"):
                 raise Unconvertible("The exported module would take other inputs. Export it anew.")
-            if last_name(call) not in _QUIET:
+            asked = text_of(argument(call, 1)) if last_name(call) == "hasattr" else None
+            if last_name(call) not in _QUIET and asked not in (*_READS, "get_initial_state"):
                 raise Unconvertible(f"The model goes to code that cannot be followed. {_ADVICE}")
 
 

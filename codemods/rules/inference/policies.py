@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...engine.edits import Change, block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
-from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent
+from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
 from ..results.owners import Owners, Unconvertible, is_generated
 from .actions import as_function_call, check_outputs, unused_arguments
 from .models import model_use
@@ -133,12 +133,26 @@ def _uses(project: Project, source: ast.expr) -> list[ast.AST]:
     return [use for use in uses if not is_generated(use)]
 
 
+def _widened_check(project: Project, classes: ast.expr) -> Iterator[Change]:
+    for node in getattr(classes, "elts", [classes]):
+        if is_policy_class(project, node):
+            yield replace(node, f"({code(node)}, {block('module_policy', 'ModulePolicy')})")
+
+
+def _asks_for_kept(call: ast.Call) -> bool:
+    return text_of(argument(call, 1)) in (*_ACTIONS, *_KEPT)
+
+
 def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> Iterator[Change]:
     outer = parent(use)
     if not isinstance(outer, ast.Attribute):
         call = parent(outer) if isinstance(outer, ast.keyword) else outer
         if isinstance(call, ast.Call) and isinstance(use, ast.expr) and not project.flow.sinks(use):
-            if last_name(call) not in (*_QUIET, "append"):
+            if last_name(call) == "isinstance" and use is call.args[0]:
+                yield from _widened_check(project, call.args[-1])
+            elif last_name(call) in ("hasattr", "getattr") and _asks_for_kept(call):
+                return
+            elif last_name(call) not in (*_QUIET, "append"):
                 raise Unconvertible("It is handed to code that cannot be followed.")
         return
     name, call = outer.attr, call_of(outer)
@@ -155,6 +169,11 @@ def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> It
             yield replace(call, f"{operand(outer.value)}.set_weights({code(call.args[0])})")
         else:
             yield from model_use(project, outer, owners)
+    elif name == "observation_space" and is_read(outer):
+        space = f"{operand(outer.value)}.model.observation_space"
+        yield replace(outer, f"{block('preprocessor', 'Preprocessor')}({space}).space")
+    elif defines(project, name) and Role.OTHER in roles(project).of(use):
+        return  # Meant for the project's own kind of policy.
     elif name == "config" and is_read(outer) and last_name(source) == "get_policy":
         if owners.multi_agent is not False:
             raise Unconvertible("Use the algorithm's `config.get_config_for_module`.")

@@ -108,13 +108,9 @@ class Roles:
             yield (Role.ALGORITHM if is_algorithm else Role.OTHER), parameter
             return
         types = list(ast.walk(parameter.annotation)) if parameter.annotation else []
-        in_hook = getattr(function, "name", "").startswith("on_")
-        if (
-            in_hook
-            and parameter.arg in ("algorithm", "trainer")
-            and _uses_ray(function)
-            or any(trainables_of(self.project, node) for node in types)
-        ):
+        in_hook = getattr(function, "name", "").startswith("on_") and self._is_callback(function)
+        typed = any(trainables_of(self.project, node) for node in types)
+        if typed or (in_hook and parameter.arg in ("algorithm", "trainer")):
             yield Role.ALGORITHM, parameter
         elif any(names.matches(node, "ray.rllib.*Policy", "ray.rllib.*PolicyV2") for node in types):
             yield Role.POLICY, parameter
@@ -122,6 +118,14 @@ class Roles:
             yield from (pair for group in groups for pair in self._part(group, Role.RUNNER, True))
         else:
             yield Role.UNKNOWN, parameter
+
+    def _is_callback(self, function: ast.AST) -> bool:
+        """Other libraries have hooks with a `trainer` too."""
+        cls = parent(function)
+        if not isinstance(cls, ast.ClassDef):
+            return module_of(function) in self.project.ray_modules
+        below = self.project.classes.descendants(cls)
+        return any(self.project.classes.inherits(one, "ray.rllib.*") for one in below)
 
     def _visiting_groups(self, function: ast.AST, parameter: ast.arg) -> list[ast.AST]:
         """The groups that call this function with each of their runners."""
@@ -160,10 +164,6 @@ class Roles:
             yield Role.OTHER, call
         else:
             yield Role.UNKNOWN, call
-
-
-def _uses_ray(node: ast.AST) -> bool:
-    return "ray" in module_of(node).text or isinstance(parent(node), ast.ClassDef)
 
 
 def is_policy_class(project: Project, node: ast.AST) -> bool:

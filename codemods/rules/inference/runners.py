@@ -13,7 +13,7 @@ _OLD_ONLY = (
     *("foreach_policy", "foreach_policy_to_train", "foreach_trainable_policy", "preprocessors"),
     *("set_weights", "get_weights", "get_filters", "sync_filters", "global_vars", "io_context"),
     *("get_global_vars", "set_global_vars", "async_env", "env_context", "env_creator", "sampler"),
-    *("learn_on_batch", "callbacks", "multiagent", "set_policy_mapping_fn", "add_policy"),
+    *("learn_on_batch", "callbacks", "set_policy_mapping_fn", "add_policy"),
     *("set_is_policy_to_train", "set_policies_to_train", "foreach_env_with_context", "save"),
     *("restore", "input_reader", "output_writer"),
 )
@@ -30,6 +30,8 @@ def runner_attribute(
     outer = parent(node)
     if node.attr == "policy_config":
         return [rename(node, "config")]
+    if node.attr == "multiagent":
+        return [rename(node, "config.is_multi_agent")]
     if node.attr == "env_context" and getattr(outer, "attr", None) in _SAME[:2]:
         return [replace(node, operand(node.value))]
     if node.attr == "env" and is_read(node):

@@ -12,9 +12,17 @@ _ONLY_FOR = {
     "mean_kl_loss": ("PPO", "APPO"),
     "curr_kl_coeff": ("PPO", "APPO"),
 }
+_TRAINED = {
+    (f"num_{kind}_steps_trained{span}",): f"num_{kind}_steps_sampled{span}"
+    for kind in ("env", "agent")
+    for span in ("", "_this_iter")
+}
 
 
 def target_of(path: Path, stage: Stage, owners: Owners) -> Moved | Gone:
+    if stage is Stage.TWO and owners.algorithms == {"PPO"} and path[-1:] in _TRAINED:
+        # PPO trained on each sampled step once, by the old stack's way of counting.
+        path = (*path[:-1], _TRAINED[path[-1:]])
     target = translate_by_table(path, stage)
     if isinstance(target, Gone) or stage is Stage.ONE:
         return target
