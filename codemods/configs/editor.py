@@ -5,6 +5,7 @@ empty, or what a new one holds, depends on all the rules together.
 """
 
 import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -23,8 +24,8 @@ from ..engine.edits import (
     replace,
 )
 from ..index.project import Project, fact
-from ..index.syntax import call_of, dict_items, last_name, module_of, parent, statement_of
-from .keys import BUILDER_OF, BUILDERS, spelled
+from ..index.syntax import call_of, dict_items, last_name, module_of, parent, statement_of, within
+from .keys import BUILDER_OF, BUILDERS, PRIVATE, canonical, spelled
 from .settings import Entry, Form, Read
 
 Later = Callable[[], list[Change]]
@@ -93,8 +94,8 @@ def _chain(end: ast.expr) -> list[ast.Call]:
 def width(text: str) -> int:
     """About how long an edit's text will be; past any limit if it has several lines."""
 
-    def filled(match: object) -> str:
-        kind, detail = match.groups()  # pyright: ignore[reportAttributeAccessIssue]
+    def filled(match: re.Match[str]) -> str:
+        kind, detail = match.groups()
         if kind != "=":
             return detail.replace(":", ".").rpartition(".")[2]
         start, end = map(int, detail.split(":"))
@@ -117,6 +118,7 @@ class Editor:
         self._dropped: set[ast.AST] = set()
         self._puts: dict[ast.expr, list[_Put]] = {}
         self._sites: dict[ast.expr, Entry] = {}
+        self._remade: dict[ast.expr, tuple[ast.AST, str]] = {}
 
     def drop(self, entry: Entry) -> Later:
         """The entry must be plain."""
@@ -137,9 +139,21 @@ class Editor:
 
     def move(self, entry: Entry, key: str, value: str | None = None) -> Later:
         """Turns an entry into one for another key (see `can_place`), perhaps with another value."""
-        if entry.form is Form.ARGUMENT and BUILDER_OF[key] != builder_today(entry.method):
+        elsewhere = entry.form is Form.ARGUMENT and BUILDER_OF[key] != builder_today(entry.method)
+        # An object has no attribute for some keys, and `site_of` gives an entry with no own name.
+        rewritten = entry.form is Form.STORE and (
+            (entry.on_object and key in (*PRIVATE, "rl_module_spec") and is_plain(entry))
+            or not within(entry.name, entry.holder)
+        )
+        if elsewhere or rewritten:
             return together(self.drop(entry), self.put(entry, key, value or code(entry.value)))
         return lambda: [respell(entry, key), *([replace(entry.value, value)] if value else [])]
+
+    def remake(self, base: ast.expr, extent: ast.AST, constructor: str) -> Later:
+        """Replaces a default dict, and the `extent` around it, by a config's `to_dict()`."""
+        self._remade[base] = (extent, constructor)
+        self._puts.setdefault(base, [])
+        return lambda: self._with(base)
 
     def is_emptied(self, call: ast.Call) -> bool:
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
@@ -148,7 +162,8 @@ class Editor:
     def _without(self, entry: Entry) -> list[Change]:
         holder = entry.holder
         if entry.form in (Form.STORE, Form.DEFAULT):
-            return [] if holder in self._puts else [remove(statement_of(holder))]
+            replaced = any(site.value is entry.value for site in self._sites.values())
+            return [] if replaced else [remove(statement_of(holder))]
         if entry.form is Form.ARGUMENT and isinstance(holder, ast.Call) and self.is_emptied(holder):
             return self._without_call(holder)
         return [remove(entry.value)]
@@ -183,25 +198,34 @@ class Editor:
             if isinstance(holder, ast.Dict):
                 return [add_item(holder, f"{quoted(k, holder)}: {value}") for k, value in keys]
             return [add_item(holder, f"{key}={value}") for key, value in keys]
+        if holder in self._remade:
+            extent, constructor = self._remade[holder]
+            calls = (f".{m}({', '.join(given)})" for m, given in _by_method(puts).items())
+            return [replace(extent, f"{constructor}{''.join(calls)}.to_dict()")]
         if not isinstance(holder, ast.Call):
             items = [f"{quoted(spelled(put.key), holder)}: {put.value}" for put in puts]
             return [replace(holder, bracketed("{", [f"**{operand(holder)}", *items], "}"))]
         return self._with_calls(holder, puts)
 
     def _with_calls(self, end: ast.Call, puts: list[_Put]) -> list[Change]:
-        by_method: dict[str, list[str]] = {}
-        for put in puts:
-            text = f"{spelled(put.key, builder=True)}={put.value}"
-            by_method.setdefault(BUILDER_OF[put.key], []).append(text)
         changes: list[Change] = []
-        for method, arguments in by_method.items():
+        for method, arguments in _by_method(puts).items():
             same = (call for call in _chain(end) if builder_today(last_name(call)) == method)
             call = next((c for c in same if not self.is_emptied(c)), None)
-            if call and all(keyword.arg for keyword in call.keywords):
+            names = {text.partition("=")[0] for text in arguments}
+            if call and all(k.arg and canonical(k.arg) not in names for k in call.keywords):
                 changes += (add_item(call, text) for text in arguments)
             else:
                 changes.append(add_call(end, bracketed(f".{method}(", arguments, ")", 72)))
         return changes
+
+
+def _by_method(puts: list[_Put]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for put in puts:
+        text = f"{spelled(put.key, builder=True)}={put.value}"
+        found.setdefault(BUILDER_OF[put.key], []).append(text)
+    return found
 
 
 def _assignment(site: Entry, put: _Put) -> str:
@@ -219,4 +243,10 @@ def together(*parts: Later | Change) -> Later:
 
 @fact
 def editor(project: Project) -> Editor:
+    return Editor()
+
+
+@fact
+def pinning_editor(project: Project) -> Editor:
+    """For the rewrites that are made in place of all others, when a unit stays."""
     return Editor()

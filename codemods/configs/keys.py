@@ -95,10 +95,13 @@ _ARGUMENTS = {
         *("env_to_module_connector", "module_to_env_connector", "explore", "exploration_config"),
     ),
     "resources": ("num_cpus_for_main_process", "num_gpus"),
-    "learners": ("num_learners", "num_cpus_per_learner", "num_gpus_per_learner", "local_gpu_idx"),
+    "learners": (
+        *("num_learners", "num_cpus_per_learner", "num_gpus_per_learner", "local_gpu_idx"),
+        *("learner_connector", "learner_class"),
+    ),
     "training": (
         *("minibatch_size", "num_epochs", "shuffle_batch_per_epoch", "lr", "entropy_coeff"),
-        *("train_batch_size_per_learner", "learner_connector", "learner_class", "model"),
+        *("train_batch_size_per_learner", "model"),
         *("num_steps_sampled_before_learning_starts", "target_network_update_freq"),
         *("q_model_config", "policy_model_config", "replay_buffer_config", "epsilon"),
         *("actor_lr", "critic_lr", "alpha_lr"),
@@ -128,6 +131,14 @@ TELLING = {
     *("num_envs_per_env_runner", "rl_module_spec", "_model_config", "env"),
 }
 """Keys that tell a config for RLlib from one for another trainable."""
+
+TELLING_ALGORITHM = {
+    "PPO": ("vf_clip_param", "kl_coeff", "kl_target"),
+    "IMPALA": ("vtrace", "broadcast_interval"),
+    "DQN": ("dueling", "double_q", "num_atoms", "hiddens"),
+    "SAC": ("twin_q", "initial_alpha", "target_entropy"),
+}
+"""For a config whose launch does not show the algorithm."""
 
 _CANONICAL = {
     **{f"callbacks_{key}": key for key in _ARGUMENTS["callbacks"][1:]},

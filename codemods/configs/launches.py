@@ -84,7 +84,7 @@ def _named(project: Project, node: ast.AST) -> list[Trainable]:
             known = algorithm_named(name)
             found += [Trainable(known)] if known else _registered(project, name)
         else:
-            options = map(algorithm_named, _option_values(origin))
+            options = map(algorithm_named, option_values(origin))
             found += [Trainable(n, assumed=True) for n in options if n] or [Trainable(ANY)]
     return found
 
@@ -95,7 +95,7 @@ def _registered(project: Project, name: str) -> list[Trainable]:
     return [Trainable(ANY, node) for node in classes if last_name(node)]
 
 
-def _option_values(node: ast.AST) -> list[str]:
+def option_values(node: ast.AST) -> list[str]:
     """The choices, or else the default, of the argparse option that `args.name` reads."""
     if not isinstance(node, ast.Attribute):
         return []

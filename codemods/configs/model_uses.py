@@ -1,38 +1,77 @@
 """Which config uses which model class, with which options."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from ..index.flow import UNKNOWN
+from ..index.flow import UNKNOWN, Unknown
 from ..index.project import Project, fact
 from ..models.contract import ModelUse
-from .registry import choice_of
-from .runs import runs
-from .settings import Settings
+from .certainty import always_set
+from .model_plan import Mode, ModelPlan, Variant, model_plans
+from .rewrites import constants
 from .tracing import tracer
 
 
-def _values(project: Project, settings: Settings) -> dict[str, Any]:
+def is_preprocessed(variant: Variant) -> bool | Unknown:
+    run = variant.run
+    disabled = [
+        run.constant("_disable_preprocessor_api", False),
+        variant.constant("_disable_preprocessor_api", False),
+    ]
+    preference = run.constant("preprocessor_pref", "deepmind")
+    if True in disabled or preference is None:
+        return False
+    return UNKNOWN if UNKNOWN in (*disabled, preference) else True
+
+
+def _custom_values(variant: Variant) -> dict[str, Any]:
+    project, custom = variant.run.project, variant.custom
     found: dict[str, Any] = {}
-    for entry in settings.entries:
-        if entry.key:
-            value = project.flow.constant(entry.value)
-            found[entry.key] = value if found.get(entry.key, value) == value else UNKNOWN
+    for key in dict.fromkeys(entry.key for entry in custom.entries if entry.key):
+        entries = [entry for entry in custom.entries if entry.key == key]
+        values = [value for entry in entries for value in constants(project, entry.value)]
+        given = variant.always("custom_model_config") or not custom.bases
+        certain = given and always_set(custom.bases or variant.run.settings.bases, entries)
+        found[key] = values[0] if certain and all(v == values[0] for v in values) else UNKNOWN
     return found
+
+
+def _uses(plan: ModelPlan, variant: Variant) -> Iterator[ModelUse]:
+    run, custom = plan.run, variant.custom
+    keys = (key for key in variant.keys if key != "custom_model_config")
+    # A key that only some branch sets has no one value.
+    options = {key: variant.constant(key, UNKNOWN) for key in keys}
+    unchanged = not run.multi_agent and run.constant("observation_filter", "NoFilter") == "NoFilter"
+    envs = run.setting("env") if unchanged and variant.role != "q" else []
+    named = [(entry.value, choice) for entry, choice in variant.models]
+    if variant.unseen:
+        named.append((next(n for lay in variant.layers for n in lay.model.opaque), variant.unseen))
+    for where, choice in named:
+        if choice.own:
+            yield ModelUse(
+                run.anchor,
+                where,
+                choice.own,
+                run.algorithm,
+                variant.role,
+                options,
+                _custom_values(variant),
+                options_complete=variant.complete,
+                custom_complete=custom.complete
+                and not any(map(tracer(run.project).is_root, custom.bases))
+                and (variant.complete or variant.always("custom_model_config")),
+                can_flatten=plan.mode is Mode.STATIC and variant.can_flatten,
+                by_dotted_path=choice.by_dotted_path,
+                preprocessed=is_preprocessed(variant),
+                env=envs[0] if len(envs) == 1 else None,
+            )
 
 
 @fact
 def model_uses(project: Project) -> list[ModelUse]:
-    found = []
-    for run in runs(project):
-        custom = tracer(project).inside(run.model, "custom_model_config")
-        options = _values(project, run.model)
-        options.pop("custom_model_config", None)
-        for entry in run.model.find("custom_model"):
-            choice = choice_of(project, entry.value, run.modules)
-            use = ModelUse(run.anchor, entry.value, choice.own, run.algorithm)
-            use.options, use.custom = options, _values(project, custom)
-            use.options_complete, use.custom_complete = run.model.complete, custom.complete
-            use.by_dotted_path = choice.by_dotted_path
-            use.env = next(iter(run.setting("env")), None) if not run.multi_agent else None
-            found.append(use)
-    return found
+    return [
+        use
+        for plan in model_plans(project)
+        for variant in (*plan.variants, *plan.sub_models)
+        for use in _uses(plan, variant)
+    ]

@@ -38,6 +38,14 @@ class Policies:
     config: Settings = field(default_factory=Settings)
     """The configs of all specs."""
 
+    @property
+    def is_literal(self) -> bool:
+        """Whether one dict spells out each id with its spec."""
+        entries = self.mapping.entries
+        inline = [policy.node for policy in self.specs] == [entry.value for entry in entries]
+        whole = len({entry.holder for entry in entries}) == 1 and len(self.mapping.bases) == 1
+        return inline and whole and self.ids is not None and not self.opaque
+
 
 def policies_in(project: Project, settings: Settings) -> Policies:
     given = settings.find("policies")

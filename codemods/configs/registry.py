@@ -120,7 +120,7 @@ def _nearest(project: Project, found: list[Registration], near: list[Module]) ->
     return [*own, *(r for r in found if r not in own and module_of(r.call) in imported)] or found
 
 
-def _by_path(project: Project, path: str, near: ast.AST) -> list[ast.ClassDef]:
+def classes_at_path(project: Project, path: str, near: ast.AST) -> list[ast.ClassDef]:
     dotted, _, name = path.rpartition(".")
     source = project.imports.find(dotted, module_of(near).path) if dotted else None
     if source is None and module_of(near).path.endswith(dotted.replace(".", "/") + ".py"):
@@ -178,7 +178,7 @@ def _add_named(
         found.guessed = True
     else:
         fitting = [one for one in registered if one.names and name in one.names]
-        if not fitting and (classes := _by_path(project, name, origin)):
+        if not fitting and (classes := classes_at_path(project, name, origin)):
             found.own += classes
             found.by_dotted_path = True
             return

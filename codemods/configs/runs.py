@@ -1,9 +1,9 @@
-"""The project's configs. A `Run` is one config with everything that makes, changes or launches it."""
+"""The project's configs. A `Run` is one config with all that makes, changes or launches it."""
 
 import ast
 import re
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,17 +14,20 @@ from ..index.module import Module
 from ..index.project import Project, fact
 from ..index.syntax import argument, call_of, dict_items, last_name, module_of, parent
 from .algorithms import ANY, algorithm_class, algorithm_of_package
-from .editor import editor
-from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, canonical
-from .launches import Launch, Trainable, launches, trainables_of
+from .certainty import always_set
+from .editor import editor, is_plain
+from .environments import Environment, environment_of
+from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, TELLING_ALGORITHM, canonical
+from .launches import Launch, Trainable, algorithm_classes, launches, trainables_of
 from .links import linked_modules
 from .policies import Policies, policies_in
-from .settings import Entry, Settings, merged
+from .settings import Entry, Form, Settings, merged
 from .tracing import tracer
 
 _NEW_STACK = ("rl_module_spec", "model_config", "env_to_module_connector", "learner_connector")
 _NEW_STACK += ("train_batch_size_per_learner", "learner_class")
-_DEFAULT_POLICY = "default_policy"
+DEFAULT_POLICY, SHARED_POLICY = "default_policy", "shared_policy"
+_CONFIG_OWNERS = ("trial", "best_trial", "best_result", "algorithm", "algo", "trainer", "policy")
 _DEFAULTS = re.compile(r"\w*DEFAULT_CONFIG|COMMON_CONFIG")
 
 
@@ -33,6 +36,8 @@ class Run:
     project: Project
     settings: Settings
     launches: list[Launch] = field(default_factory=list)
+    is_old: bool | None = None
+    """The answer of `age.is_old`, once it has been asked."""
 
     @cached_property
     def anchor(self) -> Hashable:
@@ -53,7 +58,7 @@ class Run:
 
     @cached_property
     def trainables(self) -> list[Trainable]:
-        found = [t for base in self.settings.bases for t in _made_for(self.project, base)]
+        found = [t for base in self.settings.bases for t in made_for(self.project, base)]
         launched = [t for launch in self.launches for t in launch.trainables]
         if any(t.algorithm and not t.assumed for t in found):
             launched = [t for t in launched if t.custom or (t.algorithm and not t.assumed)]
@@ -62,7 +67,17 @@ class Run:
     @cached_property
     def algorithms(self) -> list[str]:
         """Every algorithm that it may be run with, removed ones included."""
-        return sorted({t.algorithm for t in self.trainables} - {ANY})
+        if named := sorted({t.algorithm for t in self.trainables} - {ANY}):
+            return named
+        if any(trainable.custom for trainable in self.trainables):
+            return []
+        told = [a for a, keys in TELLING_ALGORITHM.items() if self.settings.find(*keys)]
+        mentioned = {t.algorithm for ts in algorithm_classes(self.project).values() for t in ts}
+        mentioned |= {t.algorithm for one in launches(self.project) for t in one.trainables}
+        for candidates in set(told) & mentioned, set(told), mentioned - {ANY}:
+            if len(candidates) == 1:
+                return list(candidates)
+        return []
 
     @property
     def algorithm(self) -> str | None:
@@ -88,10 +103,51 @@ class Run:
         return policies_in(self.project, merged([self.settings, self.multiagent]))
 
     @cached_property
-    def multi_agent(self) -> bool:
-        """Whether it names policies other than the default one."""
+    def environment(self) -> Environment:
+        return environment_of(self.project, self.setting("env"))
+
+    @cached_property
+    def names_policies(self) -> bool:
+        """Whether it has policies other than the default one."""
         ids = self.policies.ids
-        return not self.multiagent.complete or ids is None or bool(set(ids) - {_DEFAULT_POLICY})
+        return not self.multiagent.complete or ids is None or bool(set(ids) - {DEFAULT_POLICY})
+
+    @property
+    def multi_agent(self) -> bool:
+        return self.names_policies or self.environment.multi_agent
+
+    @property
+    def module_id(self) -> str:
+        """What `default_policy` is called after the move."""
+        renamed = self.multi_agent and not self.names_policies and not self.on_new_stack
+        return SHARED_POLICY if renamed else DEFAULT_POLICY
+
+    @property
+    def layers(self) -> list[Settings]:
+        """The config, and the dicts in it that hold config keys too."""
+        return [self.settings, self.multiagent, self.evaluation, self.policies.config]
+
+    def site_of(self, inner: Entry) -> Entry | None:
+        """`config["outer"]["key"] = value`, seen as a place to set keys of the config itself."""
+        receiver = getattr(inner.holder, "value", None)
+        for read in self.settings.reads if inner.form is Form.STORE and is_plain(inner) else ():
+            if read.node is receiver and not isinstance(receiver, ast.Call):
+                return replace(inner, holder=read.node, on_object=read.on_object, builder=None)
+        return None
+
+    @cached_property
+    def policies_site(self) -> Entry | None:
+        """The top-level entry that brings the policies, if there is just one."""
+        given = self.policies.given
+        if len(given) != 1:
+            return None
+        if given[0] in self.settings.entries:
+            return given[0]
+        outer = self.settings.find("multiagent")
+        return self.site_of(given[0]) or (outer[0] if len(outer) == 1 else None)
+
+    def always_sets(self, key: str) -> bool:
+        return always_set(self.settings.bases, self.find(key))
 
     def find(self, *settings: str) -> list[Entry]:
         """The top-level entries for these canonical keys, and those in `multiagent`."""
@@ -102,6 +158,9 @@ class Run:
         found = [entry.value for entry in self.find(canonical(key))]
         if key == "env":
             found += (launch.env for launch in self.launches if launch.env)
+            return [
+                n.args[0] if _is_time_limit(n) and isinstance(n, ast.Call) else n for n in found
+            ]
         return found
 
     def constant(self, key: str, default: Any = None) -> Any:
@@ -132,9 +191,17 @@ class Run:
         Make one `automatic` finding of each pair, with `anchor` in its unit. A later assignment
         in the user's code still wins. The list is empty if the config's origin is unknown.
         """
+        put = editor(self.project).put
+        return [(base, put(base, key, value)) for base in self.bases_without(key)]
+
+    def bases_without(self, key: str) -> list[ast.expr]:
         given = self.find(key)
-        bases = [base for base in self.settings.bases if not _sets(self.project, base, given)]
-        return [(base, editor(self.project).put(base, key, value)) for base in bases]
+        return [base for base in self.settings.bases if not _sets(self.project, base, given)]
+
+
+def _is_time_limit(node: ast.AST) -> bool:
+    """The block that stands in for `horizon` leaves the spaces as they are."""
+    return last_name(node) == "time_limited" and bool(getattr(node, "args", None))
 
 
 def _sets(project: Project, base: ast.expr, entries: list[Entry]) -> bool:
@@ -148,7 +215,7 @@ def _sets(project: Project, base: ast.expr, entries: list[Entry]) -> bool:
     return node is not None or any(entry.holder in holders for entry in inner)
 
 
-def _made_for(project: Project, base: ast.expr) -> list[Trainable]:
+def made_for(project: Project, base: ast.expr) -> list[Trainable]:
     if not isinstance(base, ast.Call):
         name = project.names.qualified(base)
         return [Trainable(algorithm_of_package(name))] if name else []
@@ -234,7 +301,24 @@ def runs(project: Project) -> list[Run]:
     loose = [
         (trace([node]), []) for node in dict.fromkeys(_unlaunched(project)) if node not in seen
     ]
-    return _joined(project, [*traced, *loose]) if loose else found
+    found = _joined(project, [*traced, *loose]) if loose else found
+    _add_handed_back(project, found)
+    return found
+
+
+def _add_handed_back(project: Project, found: list[Run]) -> None:
+    """Reads through `trial.config` and the like, in functions that Ray calls."""
+    for module in project.ray_modules if found else ():
+        for node in module.attributes.get("config", ()):
+            owner = node.value
+            if getattr(owner, "id", None) in _CONFIG_OWNERS and not project.flow.sources(node):
+                held = tracer(project).trace([], held=[node])
+                reads = [
+                    replace(r, on_object=False) if r.name is not r.node else r for r in held.reads
+                ]
+                for run in _near(project, module, found) if reads else ():
+                    run.settings.reads += (r for r in reads if r not in run.settings.reads)
+                    vars(run).pop("model", None)
 
 
 def _joined(project: Project, traced: list[tuple[Settings, list[Launch]]]) -> list[Run]:
@@ -289,7 +373,10 @@ def runs_of(project: Project, node: ast.AST) -> list[Run]:
 
 def runs_near(project: Project, node: ast.AST) -> list[Run]:
     """The runs of the node's file, else of the files linked to it by imports, else all."""
-    module, everything = module_of(node), runs(project)
+    return _near(project, module_of(node), runs(project))
+
+
+def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:
     if own := [run for run in everything if module in run.modules]:
         return own
     imported = linked_modules(project, module)

@@ -12,7 +12,6 @@ from ..index.project import Project, fact
 from ..index.syntax import (
     call_of,
     dict_items,
-    is_name,
     is_read,
     last_name,
     own_nodes,
@@ -48,7 +47,7 @@ class Tracer:
     def trace(
         self, seeds: Iterable[ast.AST], parts: Iterable[ast.AST] = (), held: Iterable[ast.AST] = ()
     ) -> Settings:
-        """`parts` are merged into the value; `held` are known to hold it, and are not followed back."""
+        """`parts` are merged into the value; `held` hold it, and are only followed forwards."""
         walk = _Walk(self)
         for node in seeds:
             walk.back(node, is_part=False)
@@ -273,9 +272,8 @@ class _Walk:
                 self._found.reads.append(Read(key, outer.left, outer, node))
         elif tracer.copied(outer) == [node]:
             self.forward(outer, builder)
-        elif self._rooted and (None, node) in (dict_items(consumer) or ()):
-            if not _is_reported(consumer):
-                self.back(consumer, True)
+        elif self._rooted and _extends(consumer, node):
+            self.back(consumer, True)
 
     def _access(self, access: ast.expr, key: str | None, name: ast.AST, receiver: ast.expr) -> None:
         statement, builder = parent(access), self._builders[receiver]
@@ -315,12 +313,11 @@ class _Walk:
             found.reads.append(Read(key, call.args[0], call, receiver))
 
 
-def _is_reported(node: ast.AST) -> bool:
-    """A copy that goes straight to a logger or `print` is no config."""
-    outer = parent(node)
-    return isinstance(outer, ast.keyword) or (
-        isinstance(outer, ast.Call) and is_name(outer.func, "print")
-    )
+def _extends(outer: ast.AST, node: ast.expr) -> bool:
+    """Whether `outer` is a dict made from this one. One that goes straight into a call is skipped:
+    if that call is a launch, the dict is found from there."""
+    unpacks = (None, node) in (dict_items(outer) or ())
+    return unpacks and not isinstance(parent(outer), ast.keyword | ast.Call)
 
 
 @fact

@@ -41,6 +41,10 @@ class Files:
     def text(self, path: str) -> str:
         return self.changed[path] if path in self.changed else self._texts[path]
 
+    def original(self, path: str) -> str:
+        """The text before stage one."""
+        return self._texts[path]
+
     def replace(self, source: Source) -> None:
         """Later questions see this version. The word index only grows, as it only rules out."""
         self.changed[source.path] = source.text

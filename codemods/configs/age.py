@@ -1,0 +1,51 @@
+"""Whether a config was written for the old stack. Only then are the old defaults its own."""
+
+import re
+from functools import cache
+
+from .key_tables import GONE
+from .keys import RENAMED
+from .runs import Run
+
+_OLD_KEYS = (
+    *("model", "num_gpus", "lr_schedule", "entropy_coeff_schedule", "exploration_config"),
+    *("observation_filter", "multiagent", "hiddens", "optimization", "q_model_config"),
+    *("policy_model_config", "preprocessor_pref", "clip_rewards", "_disable_preprocessor_api"),
+)
+_RAY_ONE_KEYS = ("buffer_size", "prioritized_replay", "learning_starts", "timesteps_per_iteration")
+
+
+@cache
+def _dated_words() -> re.Pattern[str]:
+    words = {*RENAMED, *GONE, *_RAY_ONE_KEYS, "rollouts", "horizon", "rllib.agents"}
+    return re.compile(rf"\b(?:{'|'.join(sorted(words))}|\w*DEFAULT_CONFIG|[A-Z]\w+Trainer)\b")
+
+
+def is_old(run: Run) -> bool:
+    """For stage two. What stage one has already renamed counts as well."""
+    if run.is_old is None:
+        run.is_old = not run.on_new_stack and bool(
+            run.pinned
+            or run.find(*_OLD_KEYS)
+            or run.model.entries
+            or run.policies.config.find("model")
+            or any(policy.policy_class for policy in run.policies.specs)
+            or any(_was_dated(run, module.path) for module in run.modules)
+        )
+    return run.is_old
+
+
+def _was_dated(run: Run, path: str) -> bool:
+    files, words = run.project.files, _dated_words()
+    if path not in files.changed:
+        return False
+    return len(words.findall(files.original(path))) > len(words.findall(files.text(path)))
+
+
+def is_for_ray_one(run: Run) -> bool:
+    """For stage one."""
+    nodes = [*run.settings.bases, *(getattr(one.call, "func", one.call) for one in run.launches)]
+    names = (run.project.names.qualified(node) or "" for node in nodes)
+    return any(name.startswith("ray.rllib.agents.") for name in names) or any(
+        entry.key in _RAY_ONE_KEYS for entry in run.settings.entries
+    )

@@ -1,0 +1,96 @@
+"""What the code shows about a config's environment."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+
+from ..index.project import Project
+from ..index.syntax import argument, is_read, last_name, returns, text_of
+from .tracing import tracer
+
+_FLAT_IDS = re.compile(
+    r"(CartPole|Pendulum|MountainCar(Continuous)?|Acrobot|LunarLander(Continuous)?"
+    r"|BipedalWalker(Hardcore)?|HalfCheetah|Hopper|Walker2d|Ant|Humanoid(Standup)?|Swimmer"
+    r"|Reacher|Pusher|Inverted(Double)?Pendulum)-v\d"
+)
+_ATARI_IDS = re.compile(r"(ale_py:)?ALE/.*|\w+(NoFrameskip|Deterministic)-v\d|(Pong|Breakout)-v\d")
+_MULTI_AGENT = ("ray.rllib.*MultiAgentEnv", "ray.rllib.*PettingZooEnv")
+
+
+@dataclass
+class Environment:
+    kinds: list[ast.AST] = field(default_factory=list)
+    """Classes of the project, ids, and calls or values that tell nothing more."""
+    multi_agent: bool = False
+    flat: bool = False
+    """Every observation is a vector that the old preprocessor left as it was."""
+    discrete: bool = False
+    """Some part of an observation is discrete."""
+    atari: bool = False
+
+
+def registered_creators(project: Project, name: str) -> list[ast.expr]:
+    calls = project.calls_to("ray.tune*.register_env")
+    named = (c for c in calls if project.flow.constant(argument(c, 0, "name")) == name)
+    return list(filter(None, (argument(call, 1, "env_creator") for call in named)))
+
+
+def _kinds(project: Project, value: ast.AST) -> list[ast.AST]:
+    def through(node: ast.AST) -> list[ast.AST] | None:
+        if isinstance(node, ast.Lambda):
+            return [node.body]
+        if isinstance(node, ast.FunctionDef):
+            return [statement.value for statement in returns(node) if statement.value]
+        if name := text_of(node):
+            return list(registered_creators(project, name))
+        if isinstance(node, ast.Call) and project.names.matches(node.func, "gym*.make"):
+            return list(node.args[:1])
+        if isinstance(node, ast.Call) and (cls := project.flow.class_of(node)):
+            return [cls]
+        return tracer(project).choices(node)
+
+    return project.flow.origins(value, through)
+
+
+def _spaces(project: Project, cls: ast.ClassDef) -> list[ast.AST]:
+    """The origins of the class's `observation_space`."""
+    binders = list(project.classes.member(cls, "observation_space"))
+    for owner in project.classes.own_mro(cls):
+        accesses = project.flow.self_accesses(owner).get("observation_space", ())
+        binders += (node for node in accesses if not is_read(node))
+    return [origin for binder in binders for origin in project.flow.origins(binder)]
+
+
+def _is_flat(project: Project, space: ast.AST) -> bool:
+    if not isinstance(space, ast.Call) or not project.names.matches(space.func, "gym*.Box"):
+        return False
+    dtype = argument(space, 3, "dtype")
+    if dtype is not None and "float" not in ast.unparse(dtype):
+        return False
+    shape = argument(space, 2, "shape")
+    shapes = project.flow.origins(shape) if shape else []
+    sizes = [getattr(origin, "elts", []) for origin in shapes]
+    return bool(sizes) and all(
+        len(size) == 1 and project.flow.constant(size[0]) != 128 for size in sizes
+    )
+
+
+def _is_multi_agent(project: Project, kind: ast.AST) -> bool:
+    if isinstance(kind, ast.ClassDef):
+        return project.classes.inherits(kind, *_MULTI_AGENT)
+    return project.names.matches(getattr(kind, "func", kind), *_MULTI_AGENT)
+
+
+def environment_of(project: Project, values: list[ast.expr]) -> Environment:
+    found = Environment([kind for value in values for kind in _kinds(project, value)])
+    flat: list[bool] = []
+    for kind in found.kinds:
+        name = text_of(kind) or ""
+        spaces = _spaces(project, kind) if isinstance(kind, ast.ClassDef) else []
+        flat += [_is_flat(project, space) for space in spaces] or [bool(_FLAT_IDS.fullmatch(name))]
+        parts = (last_name(node) for space in spaces for node in ast.walk(space))
+        found.discrete |= any(part in ("Discrete", "MultiDiscrete") for part in parts)
+        found.multi_agent |= _is_multi_agent(project, kind)
+        found.atari |= bool(_ATARI_IDS.fullmatch(name))
+    found.flat = bool(flat) and all(flat)
+    return found

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from ...configs.launches import option_values
+from ...configs.model_plan import model_plans
+from ...configs.registry import is_tensorflow
+from ...configs.rewrites import blocker, constants, dropped, movable_runs, moved
+from ...engine.edits import code, quoted, replace
+from ...engine.findings import Finding, Stage, automatic, rule
+from ...index.flow import UNKNOWN
+from ...index.project import Project
+
+_TENSORFLOW = ("tf", "tf2", "tfe")
+
+
+@rule("RM312", Stage.ONE, before='{"use_pytorch": True}', after='{"framework": "torch"}')
+def use_pytorch(project: Project) -> Iterator[Finding]:
+    """`use_pytorch` of Ray 0.8 is now `framework`."""
+    for run in movable_runs(project):
+        for entry in run.find("use_pytorch"):
+            message, value = "`use_pytorch` is now `framework`.", project.flow.constant(entry.value)
+            torch, tf = quoted("torch", entry.value), quoted("tf", entry.value)
+            text = f"{torch} if {code(entry.value)} else {tf}" if value is UNKNOWN else torch
+            if run.find("framework"):
+                yield dropped(run, entry, message)
+            else:
+                yield moved(run, entry, "framework", message, text if value else tf)
+
+
+@rule("RM324", Stage.TWO, before='config.framework("tf2")', after='config.framework("torch")')
+def tensorflow_config(project: Project) -> Iterator[Finding]:
+    """The new stack runs only on torch.
+
+    RLlib's own networks switch over. A config with a TensorFlow model waits until that is ported.
+    """
+    classes = {plan.run: plan.classes for plan in model_plans(project)}
+    for run in movable_runs(project):
+        entries = [entry for settings in run.layers for entry in settings.find("framework")]
+        if names := [cls.name for cls in classes.get(run, ()) if is_tensorflow(project, cls)]:
+            message = f"This config can use `{names[0]}`, a TensorFlow model. Port it to torch."
+            yield blocker(run, entries[0].name if entries else run.where, message)
+        for entry in entries:
+            values = constants(project, entry.value)
+            values += (v for o in project.flow.origins(entry.value) for v in option_values(o))
+            if any(value in _TENSORFLOW for value in values):
+                changes = [replace(entry.value, quoted("torch", entry.value))]
+                yield automatic(
+                    entry.name, "The new stack runs only on torch.", changes, [run.anchor]
+                )

@@ -1,0 +1,116 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.certainty import literal
+from ...configs.editor import bracketed, editor, together
+from ...configs.key_tables import NOT_PER_MODULE, PER_MODULE
+from ...configs.model_plan import is_random
+from ...configs.policies_text import policies_text
+from ...configs.rewrites import beside, blocker, dict_text, dropped, movable_runs
+from ...configs.runs import DEFAULT_POLICY, SHARED_POLICY, Run
+from ...engine.edits import block, code, quoted, rename
+from ...engine.findings import Finding, Stage, automatic, rule
+from ...index.flow import UNKNOWN
+from ...index.project import Project
+from ...index.syntax import statement_of, text_of
+
+_OVERRIDES = "algorithm_config_overrides_per_module"
+_MESSAGE = f"A policy's own settings now go to `{_OVERRIDES}`."
+_OLD_DEFAULTS = {"gamma": 0.99, "explore": True, "observation_filter": "NoFilter", "use_gae": True}
+
+
+@rule(
+    "RM360",
+    Stage.TWO,
+    before='config.multi_agent(policies={"slow": PolicySpec(config={"lr": 1e-5})})',
+    after='config.rl_module(algorithm_config_overrides_per_module={"slow": {"lr": 1e-5}})',
+)
+def policy_options(project: Project) -> Iterator[Finding]:
+    """A policy's own settings become overrides for its module.
+
+    The new stack ignores the config in a `PolicySpec`. Settings that a module cannot have by
+    itself, such as `gamma`, are reported. A random policy is kept out of training.
+    """
+    for run in movable_runs(project):
+        if run.find(_OVERRIDES) or run.find("rl_module_spec"):
+            continue
+        for entry in run.policies.config.find(*NOT_PER_MODULE):
+            key, value = entry.setting or "", project.flow.constant(entry.value)
+            if value is UNKNOWN or value != run.constant(key, _OLD_DEFAULTS.get(key)):
+                message = f"`{entry.key}` cannot differ by policy. Set it for the whole config."
+                yield blocker(run, entry.name, message)
+        if run.policies.config.find(*PER_MODULE):
+            yield from _overrides(run)
+        yield from _untrained(run)
+
+
+def _overrides(run: Run) -> Iterator[Finding]:
+    policies, site = run.policies, run.policies_site
+    entries = policies.config.find(*PER_MODULE)
+    here = site and all(statement_of(e.holder) is statement_of(site.holder) for e in entries)
+    if site and here and policies.is_literal:
+        items = {
+            policy.entry.key or "": dict_text(
+                {e.key or "": code(e.value) for e in own}, site.holder
+            )
+            for policy in policies.specs
+            if (own := policy.config.find(*PER_MODULE))
+        }
+        yield from beside(run, site, _OVERRIDES, dict_text(items, site.holder, 30), _MESSAGE)
+        yield from (dropped(run, entry, _MESSAGE) for entry in entries)
+    elif site and (named := policies_text(run)):
+        keys = [quoted(key, site.holder) for key in dict.fromkeys(e.key or "" for e in entries)]
+        text = bracketed(f"{block('policy_specs', 'policy_overrides')}(", [named[0], *keys], ")")
+        changes = together(editor(run.project).put(site, _OVERRIDES, text), *named[1])
+        yield automatic(site.name, _MESSAGE, changes, [run.anchor])
+    else:
+        yield blocker(run, entries[0].name, f"{_MESSAGE} Finish `policies`, then set them once.")
+
+
+def _untrained(run: Run) -> Iterator[Finding]:
+    policies = run.policies
+    random = [policy for policy in policies.specs if is_random(run.project, policy)]
+    if not random:
+        return
+    idle, given = {policy.entry.key for policy in random}, run.constant("policies_to_train")
+    if given is None and policies.ids is not None:
+        text = literal([name for name in policies.ids if name not in idle], run.where)
+        message = "A random module has nothing to train."
+        yield from beside(run, policies.given[0], "policies_to_train", text, message)
+    elif given is None or (isinstance(given, list | tuple | set) and idle.intersection(given)):
+        yield blocker(run, random[0].node, "Leave the random policy out of `policies_to_train`.")
+
+
+@rule(
+    "RM361",
+    Stage.TWO,
+    before="config.environment(Swarm)",
+    after="""
+    config.environment(Swarm).multi_agent(
+        policies={"shared_policy"}, policy_mapping_fn=lambda *args, **kwargs: "shared_policy"
+    )
+    """,
+)
+def shared_policy(project: Project) -> Iterator[Finding]:
+    """Agents that all used the default policy get one called `shared_policy`.
+
+    With `default_policy` alone, the new stack runs a `MultiAgentEnv` as a single-agent one.
+    """
+    message = f"With several agents, `{DEFAULT_POLICY}` is now `{SHARED_POLICY}`."
+    for run in movable_runs(project):
+        if run.module_id == DEFAULT_POLICY or not run.settings.complete:
+            continue
+        name = quoted(SHARED_POLICY, run.where)
+        site = next(iter(run.policies.given or run.settings.find("env")), None)
+        if not run.policies.given:
+            yield from beside(run, site, "policies", f"{{{name}}}", message)
+        if not run.find("policy_mapping_fn"):
+            text = f"lambda *args, **kwargs: {name}"
+            yield from beside(run, site, "policy_mapping_fn", text, message)
+        for entry in run.find("policies", "policy_mapping_fn", "policies_to_train"):
+            nodes = (n for o in project.flow.origins(entry.value) for n in ast.walk(o))
+            named = [node for node in nodes if text_of(node) == DEFAULT_POLICY]
+            for node in named:
+                yield automatic(node, message, [rename(node, SHARED_POLICY)], [run.anchor])
+            if not named and project.flow.constant(entry.value) is not None:
+                yield blocker(run, entry.name, f"{message} Rename it here.")

@@ -1,0 +1,149 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.age import is_for_ray_one, is_old
+from ...configs.replay import (
+    IS_PRIORITIZED,
+    LOOSE_KEYS,
+    OLD_PRIORITIZED,
+    OLD_UNIFORM,
+    new_buffer,
+    replays,
+)
+from ...configs.rewrites import Folded, blocker, dict_text, fold, lost_reads, movable_runs, stated
+from ...configs.runs import Run
+from ...engine.edits import quoted
+from ...engine.findings import Finding, Stage, rule
+from ...index.flow import UNKNOWN
+from ...index.project import Project
+from ...index.syntax import last_name, text_of
+
+_KEY = "replay_buffer_config"
+_LOOSE = (*LOOSE_KEYS, "prioritized_replay")
+_PRIORITIES = {
+    "prioritized_replay_alpha": "0.6",
+    "prioritized_replay_beta": "0.4",
+    "prioritized_replay_eps": "1e-6",
+}
+_HARMLESS = {
+    "replay_sequence_length": (1, None),
+    "replay_mode": ("independent",),
+    "storage_unit": ("timesteps",),
+    "no_local_replay_buffer": (False,),
+    "replay_burn_in": (0,),
+}
+_UNUSED = ("worker_side_prioritization", "prioritized_replay", "prioritized_replay_eps")
+_LEARNING_STARTS = "num_steps_sampled_before_learning_starts"
+
+
+@rule(
+    "RM307",
+    Stage.ONE,
+    before='{"buffer_size": 5000, "prioritized_replay": False}',
+    after='{"replay_buffer_config": {"type": "MultiAgentReplayBuffer", "capacity": 5000}}',
+)
+def loose_replay_key(project: Project) -> Iterator[Finding]:
+    """The replay keys of Ray 1.x move into `replay_buffer_config`.
+
+    At the top level they have no effect.
+    """
+    for run in filter(replays, movable_runs(project)):
+        uniform = run.algorithm == "SAC" and is_for_ray_one(run)
+        groups = fold(run, run.settings, _KEY, *_LOOSE) if _has_loose_keys(run) else []
+        if uniform and not run.find(_KEY, *_LOOSE):
+            buffer = {"type": quoted(OLD_UNIFORM, run.where), "capacity": str(replays(run))}
+            message = "Stated the uniform replay buffer that SAC had."
+            yield from stated(run, _KEY, dict_text(buffer, run.where), message)
+        for group in groups or ():
+            yield from _gathered(run, group, not uniform)
+
+
+def _has_loose_keys(run: Run) -> bool:
+    inner = (entry.key for entry in run.inside(_KEY).entries)
+    return bool(run.find(*_LOOSE)) or not {"learning_starts", "buffer_size"}.isdisjoint(inner)
+
+
+def _gathered(run: Run, group: Folded, prioritized_by_default: bool) -> Iterator[Finding]:
+    near, values = group.site.holder, group.values
+    kinds = [quoted(name, near) for name in (OLD_UNIFORM, OLD_PRIORITIZED)]
+    prioritized = group.constant("prioritized_replay", prioritized_by_default)
+    kind = kinds[bool(prioritized)]
+    if prioritized is UNKNOWN:
+        kind = f"{kinds[1]} if {group.text('prioritized_replay', '')} else {kinds[0]}"
+    items = {"type": kind, "capacity": str(replays(run)), **(_PRIORITIES if prioritized else {})}
+    for key in values:
+        if key not in ("prioritized_replay", "learning_starts"):
+            items[LOOSE_KEYS.get(key, key)] = group.text(key, "")
+    settings = {_KEY: dict_text(items, near)}
+    if "learning_starts" in values:
+        settings[_LEARNING_STARTS] = group.text("learning_starts", "")
+    yield from group.replaced(settings, f"Replay settings now live in `{_KEY}`.")
+
+
+@rule(
+    "RM344",
+    Stage.TWO,
+    before='replay_buffer_config={"type": "MultiAgentReplayBuffer", "capacity": 5000}',
+    after='replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": 5000}',
+)
+def replay_buffer(project: Project) -> Iterator[Finding]:
+    """Replay buffers become episode buffers of the same kind and size.
+
+    The old types pass validation and fail in `train()`. They also served single-agent runs, so the
+    new type is chosen by the config's policies.
+    """
+    for run in filter(replays, movable_runs(project)):
+        for entry in run.find(*_LOOSE):
+            yield blocker(run, entry.name, f"`{entry.key}` has no effect. Set it in `{_KEY}`.")
+        inner = run.inside(_KEY)
+        types = [entry.value for entry in inner.entries if entry.key == "type"]
+        names = [_type_name(project, value) for value in types]
+        if names and all("Episode" in name for name in names):
+            continue
+        if not (is_old(run) or any(name in IS_PRIORITIZED for name in names)):
+            continue
+        groups = fold(run, run.settings, _KEY)
+        if groups is None:
+            where = [*(entry.name for entry in (*run.find(_KEY), *inner.entries)), run.where][0]
+            yield blocker(run, where, f"Write `{_KEY}` as one plain dict, so that it can move.")
+        for group in groups or ():
+            yield from _episode_buffer(run, group)
+        if run.multi_agent and not groups:
+            items = {
+                "type": quoted(new_buffer(True, True), run.where),
+                "capacity": str(replays(run)),
+            }
+            text = dict_text({**items, "alpha": "0.6", "beta": "0.4"}, run.where)
+            yield from stated(run, _KEY, text, "Several agents need a multi-agent replay buffer.")
+        yield from lost_reads(run, inner, *_PRIORITIES)
+
+
+def _type_name(project: Project, value: ast.AST) -> str:
+    origins = project.flow.origins(value)
+    names = {text_of(origin) or last_name(origin) or "" for origin in origins}
+    return names.pop().rpartition(".")[2] if len(names) == 1 else ""
+
+
+def _episode_buffer(run: Run, group: Folded) -> Iterator[Finding]:
+    values, near = group.values, group.site.holder
+    name = _type_name(run.project, values["type"]) if "type" in values else OLD_PRIORITIZED
+    known = {"type", "capacity", "alpha", "beta", *_PRIORITIES, *_UNUSED}
+    others = [
+        k for k in values if k not in known and group.constant(k, 0) not in _HARMLESS.get(k, ())
+    ]
+    if name not in IS_PRIORITIZED or others:
+        what = f"`{others[0]}`" if others else "This type of buffer"
+        message = f"{what} has no counterpart. Choose one of the episode replay buffers."
+        yield blocker(run, group.site.name, message)
+        return
+    # Another type than the default one started from the buffer class's own capacity.
+    capacity = replays(run) if name == OLD_PRIORITIZED else 10_000
+    items = {
+        "type": quoted(new_buffer(IS_PRIORITIZED[name], run.multi_agent), near),
+        "capacity": group.text("capacity", str(capacity)),
+    }
+    for key in ("alpha", "beta") if IS_PRIORITIZED[name] else ():
+        old = f"prioritized_replay_{key}"
+        items[key] = group.text(old, group.text(key, _PRIORITIES[old]))
+    message = "The replay buffer now holds episodes."
+    yield from group.replaced({_KEY: dict_text(items, near)}, message)

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from ...configs.age import is_old
+from ...configs.model_plan import Mode, model_plans
+from ...configs.rewrites import movable_runs
+from ...engine.findings import Finding, Stage, note, rule
+from ...index.project import Project
+
+_BY_ALGORITHM = {
+    "PPO": (
+        "PPO now keeps a last, partial minibatch, and adapts its KL coefficient to the last "
+        "minibatch alone."
+    ),
+    "IMPALA": "IMPALA now trains in a learner process, on the CPU unless a GPU is asked for.",
+    "APPO": "APPO now replays each batch from a circular buffer, and trains in a learner process.",
+}
+
+
+@rule("RM349", Stage.TWO, before="PPOConfig()", after="PPOConfig()")
+def stack_difference(project: Project) -> Iterator[Finding]:
+    """Some of an algorithm's mechanics differ on the new stack, and no setting brings them back."""
+    modes = {plan.run: plan.mode for plan in model_plans(project)}
+    for run in filter(is_old, movable_runs(project)):
+        if message := _BY_ALGORITHM.get(run.algorithm or ""):
+            yield note(run.where, message, [run.anchor])
+        if modes.get(run) is Mode.RAYS:
+            message = (
+                "RLlib's new default network has the same layers, but starts from other weights "
+                "and clamps a Gaussian's log-std to 20."
+            )
+            yield note(run.where, message, [run.anchor])

@@ -1,0 +1,86 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.age import is_old
+from ...configs.editor import editor, pinning_editor, together
+from ...configs.keys import HALF_WAY_SWITCHES, SWITCHES
+from ...configs.replay import OLD_PRIORITIZED, replays
+from ...configs.rewrites import blocker, dict_text, dropped, movable_runs, moved
+from ...configs.runs import Run
+from ...engine.edits import code, quoted, replace
+from ...engine.findings import Finding, Stage, automatic, pin, rule
+from ...index.flow import UNKNOWN
+from ...index.project import Project
+
+
+@rule(
+    "RM306",
+    Stage.ONE,
+    before="config.experimental(_enable_new_api_stack=False)",
+    after="""
+    config.api_stack(
+        enable_rl_module_and_learner=False, enable_env_runner_and_connector_v2=False
+    )
+    """,
+)
+def half_way_switch(project: Project) -> Iterator[Finding]:
+    """The stack switches of Ray 2.3 to 2.20 become those of `api_stack`.
+
+    Builders reject them. Dicts ignore them, so `False` no longer selects the old stack.
+    """
+    for run in movable_runs(project):
+        given = run.settings.find(*HALF_WAY_SWITCHES)
+        kept = None if run.find(*SWITCHES) or not given else given[-1]
+        for entry in given:
+            message = f"`{entry.key}` is now `api_stack`'s two switches."
+            if entry is not kept:
+                yield dropped(run, entry, message)
+                continue
+            yield (finding := moved(run, entry, SWITCHES[0], message))
+            if finding.changes:
+                changes = editor(project).put(entry, SWITCHES[1], code(entry.value))
+                yield automatic(entry.name, message, changes, [run.anchor])
+
+
+@rule(
+    "RM320",
+    Stage.TWO,
+    before="PPOConfig().api_stack(enable_rl_module_and_learner=False).environment(Maze)",
+    after="PPOConfig().environment(Maze)",
+)
+def stack_switch(project: Project) -> Iterator[Finding]:
+    """A config that moves loses its old-stack switches, and one that stays gets them.
+
+    Without them, today's Ray runs an old config on the new stack and ignores much of it.
+    """
+    for run in movable_runs(project):
+        switches = run.find(*SWITCHES)
+        values = [project.flow.constant(entry.value) for entry in switches]
+        if UNKNOWN in values and is_old(run):
+            message = "The API stack is chosen at run time. Delete the switch, or set it to False."
+            yield blocker(run, switches[values.index(UNKNOWN)].name, message)
+        elif run.pinned:
+            yield from (dropped(run, entry, "Removed the old-stack switch.") for entry in switches)
+        if not run.on_new_stack and (run.settings.complete or is_old(run)):
+            yield from _pins(run)
+
+
+def _pins(run: Run) -> Iterator[Finding]:
+    put, message = pinning_editor(run.project).put, "Pinned this config to the old stack."
+    if "DQN" in run.algorithms:
+        message += " Ray 2.61 cannot build an old-stack DQN, so run it on the Ray that it had."
+    wanted = dict.fromkeys(SWITCHES, "False")
+    for key in SWITCHES:
+        for entry in run.find(key) if run.pinned else ():
+            if isinstance(entry.value, ast.Constant) and entry.value.value:
+                yield pin(entry.name, message, [replace(entry.value, "False")], [run.anchor])
+    missing = {key: value for key, value in wanted.items() if not run.find(key)}
+    for base in run.settings.bases:
+        if replays(run) and not run.find("replay_buffer_config"):
+            buffer = {"type": quoted(OLD_PRIORITIZED, base), "capacity": str(replays(run))}
+            buffer |= {"prioritized_replay_alpha": "0.6", "prioritized_replay_beta": "0.4"}
+            buffer |= {"prioritized_replay_eps": "1e-6"}
+            missing["replay_buffer_config"] = dict_text(buffer, base)
+        if missing:
+            changes = [put(base, key, value) for key, value in missing.items()]
+            yield pin(base, message, together(*changes), [run.anchor])

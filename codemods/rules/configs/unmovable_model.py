@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+
+from ...configs.model_plan import ModelPlan, Variant, model_plans
+from ...configs.rewrites import blocker, movable_runs, only
+from ...engine.findings import Finding, Stage, rule
+from ...index.flow import UNKNOWN
+from ...index.project import Project
+
+_UNSUPPORTED = {
+    "use_attention": "Add the attention layers to the module itself.",
+    "custom_preprocessor": "Move its work to an environment wrapper or a connector.",
+    "_time_major": "Batches are always batch-major now: transpose inside the module.",
+}
+
+
+@rule(
+    "RM332",
+    Stage.TWO,
+    before='config.training(model={"use_attention": True})',
+    after="config.rl_module(rl_module_spec=RLModuleSpec(module_class=Transformer))",
+)
+def unmovable_model(project: Project) -> Iterator[Finding]:
+    """A model setting has no counterpart, or names a class that is not in the project."""
+    movable = set(movable_runs(project))
+    for plan in model_plans(project):
+        if plan.run in movable:
+            for variant in (*plan.variants, *plan.sub_models):
+                yield from _of_variant(plan, variant)
+    for run in movable:
+        for entry in run.evaluation.find("model"):
+            yield blocker(
+                run, entry.name, "Evaluation uses the trained module. Delete `model` here."
+            )
+        for entry in run.settings.find("vf_share_layers"):
+            message = (
+                "`vf_share_layers` has no effect at the top level. Move it into the model dict."
+            )
+            yield blocker(run, entry.name, message)
+        for entry in (entry for settings in run.layers for entry in settings.find("horizon")):
+            message = "`horizon` has no effect. End the episode in the environment, or a wrapper."
+            finding = blocker(run, entry.name, message)
+            finding.on_old_stack = True
+            yield finding
+
+
+def _of_variant(plan: ModelPlan, variant: Variant) -> Iterator[Finding]:
+    run = plan.run
+    for key, advice in _UNSUPPORTED.items():
+        for entry in variant.entries(key):
+            if not only(run.project, entry.value, None, False):
+                yield blocker(run, entry.name, f"The new stack has no `{key}`. {advice}")
+    for entry, choice in (*variant.models, *variant.distributions):
+        if choice.foreign:
+            message = "This names a library's old-stack class. Copy it into the project, and rerun."
+            yield blocker(run, entry.name, message)
+        elif choice.unknown:
+            message = "Nothing in the project registers this name. Pass the class, and rerun."
+            yield blocker(run, entry.name, message)
+        elif plan.sub_models and variant.role == "model":
+            message = (
+                "SAC now takes a policy and a Q network. Name them in its two sub-model dicts."
+            )
+            yield blocker(run, entry.name, message)
+    if run.algorithm in ("DQN", "SAC") and variant.constant("use_lstm"):
+        for entry in variant.entries("use_lstm"):
+            yield blocker(
+                run, entry.name, f"{run.algorithm} did not train through time. Delete it."
+            )
+    if run.algorithm == "DQN" and run.constant("noisy") is UNKNOWN:
+        message = "Noisy layers need another module class. Give `noisy` one plain value."
+        yield blocker(run, run.find("noisy")[0].name, message)
