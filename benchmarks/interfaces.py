@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from processes import Timing, program, summary, timed
-
 from rllib_migrate.cli.reports import FORMATS
 
 QUICKSTART = Path(__file__).parents[1] / "fixtures/quickstart/before"

@@ -9,7 +9,6 @@ import statistics
 from pathlib import Path
 
 from processes import Timing, program, summary, timed
-
 from rllib_migrate.cli.files.walk import walk
 
 PEER = "django-upgrade"
@@ -18,7 +17,7 @@ MOST_FILES_PER_CALL = 5_000
 
 def python_files(folder: Path) -> list[str]:
     """The peer takes no folders, so it gets the Python files that rllib-migrate would read."""
-    paths = walk(folder, True, lambda path, error: None)
+    paths = walk(folder, True)
     return sorted(os.path.relpath(path, folder) for path in paths if path.endswith(".py"))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from .walk import is_foreign, is_ignored
+from .walk import is_foreign, is_ignored, walk
 
 _MARKERS = {".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg"}
 _IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
@@ -29,9 +29,26 @@ class Project:
 
     @cached_property
     def root(self) -> Path:
-        """What the engine's paths are relative to: a package is imported by its name."""
-        is_package = os.path.exists(self.folder / "__init__.py")
-        return self.folder.parent if is_package else self.folder
+        """What the engine's paths are relative to.
+
+        The folder above, if this one is imported by its name. An `__init__.py` alone does not show
+        that: many repositories have a stray one, and are still run from within.
+        """
+        folder = self.folder
+        if not os.path.exists(folder / "__init__.py") or os.path.exists(folder / folder.name):
+            return folder
+        files = (path for path in walk(folder, self.recurse) if path.endswith(".py"))
+        by_name = any(folder.name in _imported(path) for path in files)
+        return folder.parent if by_name and folder.name not in _LIBRARIES else folder
+
+
+def _imported(file: str | Path) -> set[str]:
+    """The first words of the file's absolute imports."""
+    try:
+        with open(file, "rb") as stream:
+            return set(map(bytes.decode, _IMPORT.findall(stream.read(_HEAD_BYTES))))
+    except OSError:
+        return set()  # Reported when the project is read.
 
 
 def is_shared(folder: Path) -> bool:
@@ -69,15 +86,9 @@ class _Layout:
     def imports(self, folder: Path) -> set[str]:
         """First words of what the files directly in the folder import."""
         if folder not in self._imports:
-            words: set[bytes] = set()
-            for name in self.names(folder):
-                if name.endswith(".py") and os.path.isfile(folder / name):
-                    try:
-                        with open(folder / name, "rb") as file:
-                            words.update(_IMPORT.findall(file.read(_HEAD_BYTES)))
-                    except OSError:
-                        continue  # Reported when the project is read.
-            self._imports[folder] = set(map(bytes.decode, words)) - _LIBRARIES
+            files = (folder / name for name in self.names(folder) if name.endswith(".py"))
+            words = set().union(*map(_imported, filter(os.path.isfile, files)))
+            self._imports[folder] = words - _LIBRARIES
         return self._imports[folder]
 
     def stems(self, folder: Path) -> set[str]:

@@ -69,7 +69,9 @@ def is_ignored(folder: Path) -> bool:
     return _ignored(f"{folder.as_posix()}/", _inherited_ignores(folder))
 
 
-def walk(top: Path, recurse: bool, on_error: Callable[[str, OSError], None]) -> Iterator[str]:
+def walk(
+    top: Path, recurse: bool, on_error: Callable[[str, OSError], None] = lambda *_: None
+) -> Iterator[str]:
     """Absolute paths with `/`. Links to folders are not followed, so there are no loops."""
     inherited = _inherited_ignores(top)
     start = top.as_posix().rstrip("/") + "/"

@@ -59,7 +59,9 @@ def _hunks(revision: Revision) -> Iterator[Hunk]:
             elif line[0].isalnum():
                 definition = ""
         scanned = j
-        title = ", ".join(filter(None, [revision.cell and f"cell {revision.cell}", definition]))
+        title = ", ".join(
+            filter(None, [f"cell {revision.cell}" if revision.cell else "", definition])
+        )
         pairs = zip_longest(numbered(old, i, end_i), numbered(new, j, end_j))
         yield Hunk(title, [_sides(*pair) for pair in pairs])
 

@@ -24,7 +24,7 @@ def test_the_example_runs_after_the_rules_with_preview_and_undo(project, tmp_pat
     "script",
     [
         f"{RENAME}.write()",
-        "from bowler import Query\ndef main():\n    Query().select_function('old').rename('new').diff()",
+        RENAME.replace("\n", "\ndef main():\n    ") + ".diff()",
     ],
 )
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from rllib_migrate.cli.main import COMMANDS
+from rllib_migrate.codemods.engine import findings
 from support.commands import (
     BLOCKED,
     MODEL,
@@ -16,9 +18,6 @@ from support.commands import (
     spawn,
     write,
 )
-
-from rllib_migrate.cli.main import COMMANDS
-from rllib_migrate.codemods.engine import findings
 
 
 def test_check_lists_findings_and_writes_nothing(project):

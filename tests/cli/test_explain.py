@@ -1,8 +1,7 @@
 import pytest
-from support.commands import run
-
 from rllib_migrate.cli.known_errors import KNOWN_ERRORS, matching
 from rllib_migrate.codemods.engine.findings import all_rules
+from support.commands import run
 
 ERRORS = {
     "RuntimeError: Tensor.__contains__ only supports Tensor or scalar, but you passed in a "
@@ -12,7 +11,7 @@ ERRORS = {
     "KeyError: 'advantages'": "no value function",
     "WARNING rl_module.py:459 -- Didn't create a Catalog object for your RLModule!": "the catalog",
     "Could not create a Catalog object for your RLModule!": "the catalog",
-    "DeprecationWarning: `RLModule(config=[RLModuleConfig object])` has been deprecated.": "warning",
+    "DeprecationWarning: `RLModule(config=[RLModuleConfig object])` is deprecated.": "warning",
     "ValueError: `RLModule(config=[RLModuleConfig])` has been deprecated.": "hidden by Ray",
     "AttributeError: 'NoneType' object has no attribute 'actor_critic_encoder_config'": "flattened",
     "ValueError: No default encoder config for obs space=Dict(), lstm=False found.": "flattened",

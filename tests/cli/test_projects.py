@@ -1,9 +1,8 @@
 import os
 
 import pytest
-from support.commands import MODEL, SCRIPT, TRAIN, run, snapshot, write
-
 from rllib_migrate.cli.files.projects import find_projects
+from support.commands import MODEL, NEEDS_BLOCKS, SCRIPT, TRAIN, run, snapshot, write
 
 USES_MODELS = "from models.net import Net\n"
 
@@ -68,6 +67,13 @@ def test_a_repository_that_is_a_package_resolves_its_own_name(tmp_path):
     assert run("migrate", write(tmp_path / "balance", files)).exit_code == 0
     assert b"RLModuleSpec" in snapshot(tmp_path)["balance/train.py"]
     assert (tmp_path / "neighbour.py").read_text() == SCRIPT
+
+
+def test_a_stray_init_file_does_not_make_the_repository_a_package(tmp_path):
+    files = {"__init__.py": "", "nets/__init__.py": "", "nets/base.py": "", "setup.py": ""}
+    write(tmp_path, {**files, "nets/net.py": f"from . import base\n{NEEDS_BLOCKS}"})
+    assert run("migrate", tmp_path).exit_code == 0
+    assert b"from .rl_blocks import" in snapshot(tmp_path)["nets/net.py"]
 
 
 def test_ignored_files_and_environments_are_skipped(tmp_path):

@@ -6,11 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.commands import REPOSITORY, git_apply, needs, run, snapshot, write
-
 from rllib_migrate.cli.line_diff import LineDiff
 from rllib_migrate.codemods.engine.plan import Plan
 from rllib_migrate.codemods.index.project import Options
+from support.commands import REPOSITORY, git_apply, needs, run, snapshot, write
 
 FIXTURES = sorted((REPOSITORY / "fixtures").glob("**/before"))
 each_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.parent.name)

@@ -9,11 +9,10 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 from markdown_it import MarkdownIt
-from support.commands import BLOCKED, MODEL, SCRIPT, needs, notebook, run, snapshot, write
-
 from rllib_migrate.cli.line_diff import lines_of
 from rllib_migrate.cli.outcome import Finding, Outcome
 from rllib_migrate.cli.reports import FORMATS, github, markdown
+from support.commands import BLOCKED, MODEL, SCRIPT, needs, notebook, run, snapshot, write
 
 MARKUP = "</td></details><script>document.title='hit'</script><img src=x> ``` &amp;"
 NAME = "<img src=x> `a` [b](c), 100%: d.py"

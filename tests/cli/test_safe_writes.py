@@ -9,12 +9,11 @@ import subprocess
 import sys
 
 import pytest
-from support.commands import MODEL, NEEDS_BLOCKS, SCRIPT, run, snapshot, spawn, write
-
 from rllib_migrate.cli.errors import Failure
 from rllib_migrate.cli.files import history
 from rllib_migrate.cli.outcome import Change
 from rllib_migrate.cli.undo_record import original_files, record_files
+from support.commands import MODEL, NEEDS_BLOCKS, SCRIPT, run, snapshot, spawn, write
 
 BEFORE = {"a.py": b"old a\n", "sub/b.py": b"old b\r\n"}
 AFTER = {"a.py": b"new a\n", "sub/b.py": b"new b\r\n", "sub/c.py": b"made\n"}

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-
 from rllib_migrate.cli.main import cli
 
 REPOSITORY = Path(__file__).parents[2]
