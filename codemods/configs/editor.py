@@ -115,6 +115,8 @@ def bracketed(opening: str, items: list[str], closing: str, room: int = 60) -> s
 
 class Editor:
     def __init__(self) -> None:
+        self.clashes: set[ast.AST] = set()
+        """Places that were asked to give one key two values. The first was taken."""
         self._dropped: set[ast.AST] = set()
         self._puts: dict[ast.expr, list[_Put]] = {}
         self._sites: dict[ast.expr, Entry] = {}
@@ -135,6 +137,8 @@ class Editor:
         puts = self._puts.setdefault(holder, [])
         if all(put.key != key for put in puts):
             puts.append(_Put(key, value))
+        elif _Put(key, value) not in puts:
+            self.clashes.add(holder)
         return lambda: self._with(holder)
 
     def move(self, entry: Entry, key: str, value: str | None = None) -> Later:

@@ -13,6 +13,7 @@ from ..index.syntax import dict_items, module_of, parent, statement_of
 from .age import is_old
 from .certainty import always_set
 from .editor import is_plain
+from .files.known import where_evaluated
 from .links import linked_modules
 from .policies import Policy
 from .registry import DISTRIBUTION, MODEL, Choice, choice_of
@@ -207,7 +208,12 @@ def _is_nameable(project: Project, entry: Entry, choice: Choice, site: ast.AST) 
         return False
     if is_written_out(entry, choice, site):
         return True
-    cls, here = choice.own[0], module_of(site)
+    places = where_evaluated(project, site)
+    return all(_is_reachable(project, choice.own[0], place) for place in places)
+
+
+def _is_reachable(project: Project, cls: ast.ClassDef, site: ast.AST) -> bool:
+    here = module_of(site)
     if not isinstance(parent(cls), ast.Module):
         return False
     if module_of(cls) is here:

@@ -17,6 +17,7 @@ from .algorithms import ANY, algorithm_class, algorithm_of_package
 from .certainty import always_set
 from .editor import editor, is_plain
 from .environments import Environment, environment_of
+from .files.separate import of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, TELLING_ALGORITHM, canonical
 from .launches import Launch, Trainable, algorithm_classes, launches, trainables_of
 from .links import linked_modules
@@ -301,7 +302,8 @@ def runs(project: Project) -> list[Run]:
     loose = [
         (trace([node]), []) for node in dict.fromkeys(_unlaunched(project)) if node not in seen
     ]
-    found = _joined(project, [*traced, *loose]) if loose else found
+    loose += untraced_experiments(project, seen)
+    found = separated(project, _joined(project, [*traced, *loose]) if loose else found)
     _add_handed_back(project, found)
     return found
 
@@ -373,7 +375,7 @@ def runs_of(project: Project, node: ast.AST) -> list[Run]:
 
 def runs_near(project: Project, node: ast.AST) -> list[Run]:
     """The runs of the node's file, else of the files linked to it by imports, else all."""
-    return _near(project, module_of(node), runs(project))
+    return of_same_experiment(node, _near(project, module_of(node), runs(project)))
 
 
 def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:

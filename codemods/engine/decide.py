@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..index.project import Project
 from ..index.source import Place
+from .extensions import EXTENSIONS
 from .findings import Finding, Kind, Link, Stage, all_rules, manual, place_of
 from .markers import gaps_before, is_silenced
 from .units import Units
@@ -43,7 +44,10 @@ class Decision:
 def decide(project: Project, stage: Stage) -> Decision:
     decision, options = Decision(), project.options
     findings: list[Finding] = []
-    for rule in all_rules().values():
+    rules = all_rules().values()
+    for extension in EXTENSIONS:
+        extension.before_rules(project)
+    for rule in rules:
         for found in rule.check(project) if rule.stage is stage else ():
             if isinstance(found, Link):
                 decision.units.join(found.unit)
@@ -51,6 +55,8 @@ def decide(project: Project, stage: Stage) -> Decision:
                 found.code = rule.code
                 decision.units.join((found, *found.unit))
                 findings.append(found)
+    for extension in EXTENSIONS:
+        findings = extension.after_rules(project, stage, findings, decision.units)
     if stage is Stage.TWO:
         findings += _unparsed_neighbours(project, decision.units)
     by_unit: dict[Hashable, list[Finding]] = {}

@@ -34,9 +34,9 @@ Changes = Iterable[Change] | Callable[[], Iterable[Change]]
 
 def place_of(where: Where) -> Place:
     if isinstance(where, Place):
-        return where
+        return where.source.home(where.offset)
     module = module_of(where)
-    return Place(module, module.start(where) if hasattr(where, "lineno") else 0)
+    return module.home(module.start(where) if hasattr(where, "lineno") else 0)
 
 
 @dataclass(eq=False)

@@ -116,6 +116,8 @@ class Plan:
         checked |= files.holding("gym") if files.holding("ray") else set()
         for path in sorted(files.unparsable.keys() & checked & self._targets):
             self.problems.append(parse_problem(path, self._texts[path], files.unparsable[path]))
+        for path in sorted(files.refused.keys() & self._targets):
+            self.problems.append(Problem(path, *files.refused[path]))
         self._group(reports)
 
     def _stage_one(self, project: Project) -> list[Report]:

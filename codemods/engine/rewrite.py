@@ -9,6 +9,7 @@ from ..index.module import Module
 from ..index.project import Project
 from ..index.source import Source
 from .edits import Addition, Change, Edit, ImportMove, Removal
+from .extensions import EXTENSIONS
 from .import_edits import ImportEditor
 from .lists import list_edits
 from .splice import Expansion, Piece, Spliced
@@ -24,6 +25,8 @@ class Rewritten:
 def rewrite(project: Project, source: Source, changes: Iterable[Change], tidy: bool) -> Rewritten:
     """Raises `Conflict` if two changes overlap."""
     changes = list(changes)
+    for extension in EXTENSIONS:
+        changes = extension.translate(project, source, changes)
     edits = [change for change in changes if isinstance(change, Edit)]
     if not isinstance(source, Module):
         pieces = Expansion(source, edits, lambda kind, detail, offset: detail).pieces()

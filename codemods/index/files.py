@@ -25,6 +25,8 @@ class Files:
         self.python = [path for path in self.paths if path.endswith(PYTHON)]
         self.changed: dict[str, str] = {}
         self.unparsable: dict[str, ParseError] = {}
+        self.refused: dict[str, tuple[int, str]] = {}
+        """Data files that may matter and cannot be read: the line and the cause."""
         self._sources: dict[str, Source] = {}
         self._holders: dict[bytes, list[str]] = {}
         for path in self.python:

@@ -43,10 +43,17 @@ class Flow:
         self._names = names
         self._classes = classes
         self._back: dict[ast.AST, list[ast.AST]] = {}
+        self._connected: dict[ast.AST, list[ast.AST]] = {}
         self._forth: dict[ast.AST, list[ast.AST]] = {}
         self._accesses: dict[ast.ClassDef, dict[str, list[ast.Attribute]]] = {}
         self._own_accesses: dict[ast.ClassDef, dict[str, list[ast.Attribute]]] = {}
         self._callers: dict[ast.AST, list[ast.Call]] = {}
+
+    def connect(self, target: ast.AST, sources: list[ast.AST]) -> None:
+        """States where a value comes from, such as a data file. Call it before any question."""
+        self._back[target] = sources
+        for source in sources:
+            self._connected.setdefault(source, []).append(target)
 
     # Backwards.
 
@@ -344,7 +351,7 @@ class Flow:
         """One step forwards."""
         if node not in self._forth:
             self._forth[node] = []
-            self._forth[node] = self._sinks(node)
+            self._forth[node] = [*self._sinks(node), *self._connected.get(node, ())]
         return self._forth[node]
 
     def _sinks(self, node: ast.AST) -> list[ast.AST]:

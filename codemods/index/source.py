@@ -33,6 +33,10 @@ class Source:
             return match.group(1)
         return "\t" if "\n\t" in self.text and "\n " not in self.text else "    "
 
+    def home(self, offset: int) -> "Place":
+        """Where a person finds this offset. It differs for a text that stands in for a file."""
+        return Place(self, offset)
+
     def position(self, offset: int) -> tuple[int, int]:
         """Line and column, both from 1."""
         line = bisect_right(self.line_starts, offset)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...configs.files.known import data_files
 from ...index.project import Project, fact
 from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
 from .owners import Owners, is_generated, owners_of, uses_rllib
@@ -62,7 +63,7 @@ def spelled_keys(project: Project) -> list[ast.expr]:
         return []
     found: list[ast.expr] = project.references(*(f"ray.*.{name}" for name in CONSTANTS))
     words = {*WORDS}
-    for module in project.mentioning(*WORDS):
+    for module in [*project.mentioning(*WORDS), *data_files(project).shadows.values()]:
         for text, nodes in module.strings.items():
             if len(text) < 200 and not words.isdisjoint(text.removeprefix("min-").split("/")):
                 found += nodes

@@ -1,0 +1,144 @@
+"""Reads the edited Python text of a data file back as data."""
+
+import ast
+import keyword
+import operator
+import re
+from typing import Any
+
+from ...index.module import Module
+from ...index.syntax import is_name, text_of
+from .document import Node, Shape
+from .shadow import OBJECT, OPAQUE, Shadow
+
+NAME = "_placeholder_"
+_NAMES = re.compile(rf"{NAME}(\d+)")
+_ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+}
+
+
+class Unwritable(Exception):
+    """The message is the cause, as a sentence."""
+
+
+class Objects:
+    """Names the Python expressions that the project's data files ask for."""
+
+    def __init__(self) -> None:
+        self.taken: set[str] = set()
+        self._names: dict[str, str] = {}
+
+    def name(self, expression: str, hint: str) -> str:
+        if expression not in self._names:
+            own = re.search("\0>[^\0]*:(\\w+)\0", expression)
+            stem = own[1] if own else re.sub(r"\W", "_", hint, flags=re.ASCII).strip("_0123456789")
+            stem = stem if stem and not keyword.iskeyword(stem) else "value"
+            names = (f"{stem}_{n}" if n > 1 else stem for n in range(1, len(self.taken) + 2))
+            self._names[expression] = next(name for name in names if name not in self.taken)
+            self.taken.add(self._names[expression])
+        return self._names[expression]
+
+
+class Reader:
+    """`placeholders` are those that the numbered names in `edited` stand for."""
+
+    def __init__(
+        self, shadow: Shadow, edited: Module, placeholders: list[str], objects: Objects
+    ) -> None:
+        self.needed: dict[str, str] = {}
+        """The objects, by name."""
+        self._shadow, self._edited = shadow, edited
+        self._placeholders, self._objects = placeholders, objects
+        self._anchors: dict[str, Node] = {}
+        self._expressions: dict[str, ast.expr] = {}
+        self.roots: list[Node] = []
+        for statement in edited.tree.body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id=name)]) if name in shadow.variables:
+                    was, node = shadow.variables[name], self._node(statement.value, name)
+                    node = Node(node.shape, node.value, node.children, was.anchor, was=was)
+                    self._anchors[name], self._expressions[name] = node, statement.value
+                case ast.Expr(value=ast.Call(args=[ast.List(elts=roots)])) if not self.roots:
+                    self.roots = [self._node(root, "") for root in roots]
+                case _:
+                    raise Unwritable("The change needs a statement, which data cannot hold.")
+
+    def _node(self, value: ast.expr, key: str) -> Node:
+        match value:
+            case ast.Name(id=name) if name in self._anchors:
+                return Node(Shape.ALIAS, children=[self._anchors[name]])
+            case ast.Call(args=[ast.Constant(value=int(index))]) if is_name(value.func, OPAQUE):
+                old = self._shadow.opaque[index]
+                return Node(old.shape, old.value)
+            case ast.List() | ast.Tuple():
+                items = [self._node(item, key) for item in value.elts]
+                return Node(Shape.SEQUENCE, children=items)
+            case ast.Dict():
+                return self._mapping(value, key)
+        try:
+            return Node(Shape.SCALAR, self._constant(value))
+        except (ValueError, ArithmeticError):
+            expression = self._python(value)
+        name = self._objects.name(expression, key)
+        self.needed[name] = expression
+        return Node(Shape.SCALAR, OBJECT + name)
+
+    def _mapping(self, literal: ast.Dict, hint: str) -> Node:
+        pairs: list[tuple[Node, Node]] = []
+        for key, value in zip(literal.keys, literal.values, strict=True):
+            node = self._node(value, text_of(key) or hint)
+            if key is not None:
+                pairs.append((self._node(key, hint), node))
+                continue
+            if node.target.shape not in (Shape.MAPPING, Shape.OPAQUE):
+                raise Unwritable("The change merges in a value that only Python can compute.")
+            # In Python the later entry wins; in YAML a merged one always loses.
+            pairs = [pair for pair in pairs if pair[0].value not in node.target.entries]
+            pairs += (
+                node.pairs if node.shape is Shape.MAPPING else [(Node(Shape.MERGE, "<<"), node)]
+            )
+        if any(str(key.value).startswith(OBJECT) for key, _ in pairs):
+            raise Unwritable("The change needs a key that only Python can compute.")
+        return Node(Shape.MAPPING, children=[node for pair in pairs for node in pair])
+
+    def _constant(self, value: ast.expr) -> Any:
+        """Raises `ValueError` if the value is no plain scalar."""
+        match value:
+            case ast.Constant(value=str() | int() | float() | None):
+                return value.value
+            case ast.Name(id=name) if name in self._expressions:
+                return self._constant(self._expressions[name])
+            case ast.Call(func=ast.Name(id="float"), args=[ast.Constant(value=str(text))]):
+                return float(text)
+            case ast.UnaryOp(op=ast.USub()):
+                return -self._number(value.operand)
+            case ast.BinOp() if type(value.op) in _ARITHMETIC:
+                left, right = self._number(value.left), self._number(value.right)
+                return _ARITHMETIC[type(value.op)](left, right)
+        raise ValueError
+
+    def _number(self, value: ast.expr) -> Any:
+        if isinstance(number := self._constant(value), int | float):
+            return number
+        raise ValueError
+
+    def _python(self, value: ast.expr) -> str:
+        """The expression as the text of an edit, free of the file's anchors."""
+        return _NAMES.sub(lambda match: self._placeholders[int(match[1])], self._inlined(value))
+
+    def _inlined(self, value: ast.expr) -> str:
+        module, (start, end) = self._edited, self._edited.span(value)
+        text = module.text[start:end]
+        names = (node for node in ast.walk(value) if isinstance(node, ast.Name))
+        for name in sorted(names, key=module.start, reverse=True):
+            if name.id == OPAQUE:
+                raise Unwritable("The change needs a value that only the file's loader knows.")
+            if name.id in self._expressions:
+                inner = self._inlined(self._expressions[name.id])
+                text = text[: module.start(name) - start] + inner + text[module.end(name) - start :]
+        return text

@@ -1,0 +1,120 @@
+"""Which of the project's files a call such as `yaml.safe_load(f)` can read."""
+
+import ast
+import itertools
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+from ...index.imports import folders_above
+from ...index.project import Project
+from ...index.syntax import argument, call_of, last_name, module_of, parent, text_of
+
+ANYTHING = "*"
+_HERE = "."
+_MAX_PATTERNS = 32
+_MAX_DEPTH = 12
+_OF_ARGUMENT = {"open", "str", "fspath", "abspath", "realpath", "normpath", "expanduser", "sorted"}
+_OF_ARGUMENT |= {"list", "glob", "iglob"}
+_OF_RECEIVER = {"open", "read", "read_text", "read_bytes", "resolve", "absolute", "expanduser"}
+_JOINS = {"join", "Path", "PurePath"}
+_FIELD = re.compile(r"\{[^{}]*\}|%[sd]")
+
+Bindings = Mapping[ast.AST, ast.expr]
+"""The arguments of the one call of a helper that is being looked at, by parameter."""
+
+
+def patterns_of(project: Project, node: ast.AST, bound: Bindings, depth: int = 0) -> list[str]:
+    """Glob patterns for a path or an open file, with `*` for what only the running code tells."""
+    if depth > _MAX_DEPTH:
+        return [ANYTHING]
+
+    def through(step: ast.AST) -> list[ast.AST] | None:
+        outer = parent(step)
+        if isinstance(outer, ast.withitem) and outer.optional_vars is step:
+            return [outer.context_expr]
+        return [bound[step]] if step in bound else None
+
+    def of(part: ast.AST) -> list[str]:
+        return patterns_of(project, part, bound, depth + 1)
+
+    def joined(parts: Iterable[ast.AST], separator: str) -> list[str]:
+        choices = itertools.product(*map(of, parts))
+        return list(itertools.islice(map(separator.join, choices), _MAX_PATTERNS + 1))
+
+    found: list[str] = []
+    for origin in project.flow.origins(node, through):
+        name, outer = last_name(origin), parent(origin)
+        receiver = getattr(getattr(origin, "func", None), "value", None)
+        if receiver and project.names.qualified(receiver):
+            receiver = None
+        match origin:
+            case ast.Constant():
+                found += [origin.value.replace("\\", "/")] if isinstance(origin.value, str) else []
+            case ast.JoinedStr():
+                found += joined((getattr(v, "value") if text_of(v) is None else v  # noqa: B009
+                                 for v in origin.values), "")  # fmt: skip
+            case ast.BinOp(op=ast.Add() | ast.Div()):
+                found += joined([origin.left, origin.right], "/" * isinstance(origin.op, ast.Div))
+            case (
+                ast.BinOp(op=ast.Mod(), left=form)
+                | ast.Call(func=ast.Attribute(attr="format", value=form))
+            ):
+                found += (_FIELD.sub(ANYTHING, pattern) for pattern in of(form))
+            case ast.Call() if receiver and name in _OF_RECEIVER:
+                found += of(receiver)
+            case ast.Call() if receiver and name in ("joinpath", "glob"):
+                found += joined([receiver, *origin.args], "/")
+            case ast.Call(args=[_, *_]) if not receiver and name in _JOINS:
+                found += joined(origin.args, "/")
+            case ast.Call(args=[first, *_]) if not receiver and name in _OF_ARGUMENT:
+                found += of(first)
+            case ast.Name() if isinstance(outer, ast.For | ast.comprehension):
+                found += of(outer.iter)
+            case _ if name in ("getcwd", "cwd") or _is_near_the_code(project, origin):
+                found.append(_HERE)
+            case _:
+                found += [ANYTHING, *(p for given in _option_defaults(origin) for p in of(given))]
+    found = list(dict.fromkeys(found))
+    return found if len(found) <= _MAX_PATTERNS else [ANYTHING]
+
+
+def _is_near_the_code(project: Project, node: ast.AST) -> bool:
+    names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
+    origins = (o for name in names for o in project.flow.origins(name))
+    return any(last_name(part) == "__file__" for origin in origins for part in ast.walk(origin))
+
+
+def _option_defaults(node: ast.AST) -> list[ast.expr]:
+    """The default of the argparse option that `args.name` reads."""
+    if not isinstance(node, ast.Attribute):
+        return []
+    found = []
+    for call in filter(None, map(call_of, module_of(node).attributes.get("add_argument", ()))):
+        names = [*call.args, argument(call, None, "dest")]
+        if node.attr in ((text_of(name) or "").lstrip("-").replace("-", "_") for name in names):
+            found += filter(None, [argument(call, None, "default")])
+    return found
+
+
+def named_by(pattern: str, reader: str, paths: list[str]) -> list[str]:
+    """The files that a literal path can mean, from the file at `reader` or from anywhere."""
+    for folder in folders_above(reader):
+        if (path := posixpath.normpath(posixpath.join(folder, pattern))) in paths:
+            return [path]
+    tail = "/" + _tail(pattern)
+    inside = [path for path in paths if f"/{path}".endswith(tail)]
+    around = [path for path in paths if pattern.startswith("/") and tail.endswith(f"/{path}")]
+    return inside or sorted(around, key=len)[-1:]
+
+
+def fits(pattern: str, path: str) -> bool:
+    tail = _tail(pattern).removeprefix("*/").replace("[", "[[]")
+    return fnmatchcase(f"/{path}", f"*/{tail}")
+
+
+def _tail(pattern: str) -> str:
+    parts = pattern.split("/")
+    above = max((index + 1 for index, part in enumerate(parts) if part == ".."), default=0)
+    return "/".join(part for part in parts[above:] if part not in ("", _HERE))

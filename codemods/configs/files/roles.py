@@ -1,0 +1,87 @@
+"""Which parts of a loaded file reach RLlib, and as what."""
+
+import ast
+import enum
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...index.project import Project
+from ...index.syntax import last_name, parent
+from ..launches import launches
+from ..runs import runs
+from ..tracing import tracer
+from .sites import EVERY, Path, Site
+
+RESULT_ARGUMENTS = ("stop", "metric", "checkpoint_score_attr", "checkpoint_score_attribute")
+_NESTED = ("multiagent", "evaluation_config", "exploration_config", "replay_buffer_config")
+_TAKES_ARGUMENTS = ("ray.tune*.run", "ray.tune*.Experiment")
+
+
+class Role(enum.Enum):
+    CONFIG = enum.auto()
+    MODEL = enum.auto()
+    PART = enum.auto()
+    """Another dict in a config, or one argument of Tune."""
+    EXPERIMENT = enum.auto()
+    MODEL_NAME = enum.auto()
+
+
+class Use(NamedTuple):
+    role: Role
+    path: Path
+    node: ast.AST
+    """The expression that holds it; for an experiment, the call that takes it."""
+
+
+def uses_of(project: Project, sites: list[Site]) -> dict[Site, list[Use]]:
+    """`project` must have no file connected, so that tracing ends at the loaded values."""
+    ends = list(dict.fromkeys(_ends(project)))
+    found: dict[Site, list[Use]] = {}
+    for site in sites:
+        given = list(_given_to_tune(project, site))
+        whole = [use.path for use in given if use.role is Role.EXPERIMENT]
+        traced = [Use(role, path, node) for role, node in ends for path in site.held.get(node, ())]
+        # An untraced argument of `run_experiments` passes for a config, which it is not.
+        traced = [use for use in traced if not any(p[: len(use.path)] == use.path for p in whole)]
+        found[site] = list(dict.fromkeys([*given, *traced]))
+    return found
+
+
+def _ends(project: Project) -> Iterator[tuple[Role, ast.AST]]:
+    follow = tracer(project)
+    for launch in launches(project):
+        traced = follow.trace([launch.config] if launch.config else [])
+        yield from ((Role.CONFIG, node) for node in traced.opaque)
+    for run in runs(project):
+        yield from ((Role.CONFIG, node) for node in run.settings.opaque)
+        yield from ((Role.PART, node) for key in _NESTED for node in run.inside(key).opaque)
+        for model in run.model, *(policy.model for policy in run.policies.specs):
+            yield from ((Role.MODEL, node) for node in model.opaque)
+            for entry in model.find("custom_model"):
+                yield from ((Role.MODEL_NAME, node) for node in follow.values(entry.value))
+        yield from ((Role.PART, node) for node in run.policies.config.opaque)
+
+
+def _given_to_tune(project: Project, site: Site) -> Iterator[Use]:
+    for node, paths in site.held.items():
+        keyword = parent(node) if isinstance(parent(node), ast.keyword) else None
+        call = parent(keyword or node)
+        if not isinstance(call, ast.Call) or not project.names.matches(call.func, "ray.*"):
+            continue
+        for path in paths:
+            if keyword and keyword.arg in RESULT_ARGUMENTS:
+                yield Use(Role.PART, path, node)
+            elif keyword and not keyword.arg:
+                if project.names.matches(call.func, *_TAKES_ARGUMENTS):
+                    yield from _experiment(path, call)
+            elif last_name(call) == "run_experiments":
+                if keyword.arg == "experiments" if keyword else call.args[:1] == [node]:
+                    yield from _experiment((*path, EVERY), call)
+            elif last_name(call) == "from_json" and call.args[1:2] == [node]:
+                yield from _experiment(path, call)
+
+
+def _experiment(path: Path, call: ast.Call) -> Iterator[Use]:
+    yield Use(Role.EXPERIMENT, path, call)
+    yield Use(Role.CONFIG, (*path, "config"), call)
+    yield Use(Role.PART, (*path, "stop"), call)

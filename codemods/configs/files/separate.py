@@ -1,0 +1,105 @@
+"""Gives each experiment a run of its own, though one script loads them all."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...index.project import Project, fact
+from ...index.syntax import ancestors, dict_items, module_of, within
+from ..algorithms import ANY
+from ..launches import Launch, Trainable, launches
+from ..settings import Settings
+from ..tracing import tracer
+from .known import data_files
+from .shadow import Shadow
+
+if TYPE_CHECKING:
+    from ..runs import Run
+
+
+def in_data(node: ast.AST) -> bool:
+    return isinstance(module_of(node), Shadow)
+
+
+def untraced_experiments(
+    project: Project, seen: set[ast.AST]
+) -> Iterator[tuple[Settings, list[Launch]]]:
+    """Configs that are unpacked into Tune with their experiment, or that nothing loads."""
+    for experiment in data_files(project).experiments:
+        config, shadow = experiment.values.get("config"), module_of(experiment.mapping)
+        if config is None or config in seen or not isinstance(shadow, Shadow):
+            continue
+        given = [
+            t for one in launches(project) if one.call is experiment.call for t in one.trainables
+        ]
+        trainables = [Trainable(experiment.algorithm)] if experiment.algorithm else given
+        call, env = experiment.call or shadow.call, experiment.values.get("env")
+        launch = Launch(call, config, trainables or [Trainable(ANY)], env)
+        yield tracer(project).trace([config]), [launch]
+
+
+def of_same_experiment(node: ast.AST, found: list["Run"]) -> list["Run"]:
+    """For a node in a file of several experiments, the run whose config stands nearest."""
+    for outer in ancestors(node) if in_data(node) else ():
+        if own := [run for run in found if within(run.where, outer)]:
+            return own
+    return found
+
+
+@fact
+def families(project: Project) -> list[list["Run"]]:
+    """The runs that `separated` made of one. They share the code that loads them."""
+    return []
+
+
+def separated(project: Project, found: list["Run"]) -> list["Run"]:
+    if not data_files(project).shadows:
+        return found
+    return [one for run in found for one in _separated(project, run)]
+
+
+def _separated(project: Project, run: "Run") -> list["Run"]:
+    loaded = [base for base in run.settings.bases if in_data(base)]
+    written = [base for base in run.settings.bases if base not in loaded]
+    groups = [[base] for base in loaded] + [written] * bool(written)
+    if len(groups) < 2:
+        return [run]
+    own = [_with_merged(project, bases) for bases in groups]
+    everything = set().union(*own)
+    known = data_files(project).algorithms
+    named = {known.get(base) for base in loaded}
+    family = []
+    for bases, dicts in zip(groups, own, strict=True):
+        foreign, settings = everything - dicts, run.settings
+        settings = replace(
+            settings,
+            bases=bases,
+            entries=[entry for entry in settings.entries if entry.holder not in foreign],
+            parts=[part for part in settings.parts if part not in foreign],
+            opaque=[node for node in settings.opaque if node not in foreign],
+            nodes=[node for node in settings.nodes if node not in foreign],
+        )
+        others = named - {known[bases[0]]} if bases[0] in known else set()
+        mine = [
+            replace(one, trainables=[t for t in one.trainables if t.algorithm not in others])
+            for one in run.launches
+            if one.config not in foreign and not (one.env and _is_foreign(one.env, bases))
+        ]
+        family.append(replace(run, settings=settings, launches=[m for m in mine if m.trainables]))
+    families(project).append(family)
+    return family
+
+
+def _is_foreign(env: ast.expr, bases: list[ast.expr]) -> bool:
+    return in_data(env) and module_of(env) is not module_of(bases[0])
+
+
+def _with_merged(project: Project, bases: list[ast.expr]) -> set[ast.AST]:
+    """The dicts, and all that merge keys bring into them."""
+    found = list[ast.AST](bases)
+    for node in found:  # Grows on the way.
+        merged = (value for key, value in dict_items(node) or () if key is None)
+        for value in merged if in_data(node) else ():
+            found += (o for o in [value, *project.flow.origins(value)] if o not in found)
+    return set(found)

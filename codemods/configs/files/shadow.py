@@ -1,0 +1,108 @@
+"""A data file as Python text, so that the rules can read and edit it like any dict literal.
+
+base: &shared {lr: 0.1}      anchor_0 = {"lr": 0.1}
+config:                      documents([{"base": anchor_0,
+  <<: *shared                            "config": {**anchor_0, "env": opaque(0)}}])
+  env: !include env.yaml
+"""
+
+import ast
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from ...index.module import Module
+from ...index.source import Place
+from .document import Document, Node, Shape, merges
+
+OBJECT = "python-object:"
+"""Opens a string that the `with_objects` block replaces at the place where the file is loaded."""
+OPAQUE = "opaque"
+
+
+class Shadow(Module):
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.variables: dict[str, Node] = {}
+        self.opaque: list[Node] = []
+        self._names: dict[Node, str] = {}
+        lines = []
+        nodes = [node for root in document.roots for node in root.walk()]
+        # In this order an anchor is assigned before any use of it.
+        for node in sorted((n for n in nodes if n.aliased), key=lambda n: (n.end, -n.start)):
+            name = f"anchor_{len(self.variables)}"
+            lines.append(f"{name} = {self._spelled(node)}\n")
+            self.variables[name], self._names[node] = node, name
+        lines.append(f"documents([{', '.join(map(self._used, document.roots))}])\n")
+        super().__init__(document.path, "".join(lines))
+        values: list[ast.expr] = [getattr(s, "value") for s in self.tree.body]  # noqa: B009
+        call = values.pop()
+        assert isinstance(call, ast.Call) and isinstance(call.args[0], ast.List)
+        self.call, self.documents = call, call.args[0]
+        self.expression_of: dict[Node, ast.expr] = {}
+        self._places: dict[int, int] = {0: 0, self.start(call): 0}
+        for node, value in zip(self.variables.values(), values, strict=True):
+            self._match(node, value)
+        for node, value in zip(document.roots, self.documents.elts, strict=True):
+            self._match(node, value)
+        self._offsets = sorted(self._places)
+
+    def home(self, offset: int) -> Place:
+        nearest = self._offsets[bisect_right(self._offsets, offset) - 1]
+        return Place(self.document, self._places[nearest])
+
+    def objects(self) -> Iterator[tuple[str, ast.expr]]:
+        """The Python objects that the file asks for, by name."""
+        for node in filter(is_object, self.opaque):
+            if node in self.expression_of:
+                yield node.value.removeprefix(OBJECT), self.expression_of[node]
+
+    def _used(self, node: Node) -> str:
+        return self._names.get(node.target) or self._spelled(node)
+
+    def _spelled(self, node: Node) -> str:
+        if node.shape is Shape.SEQUENCE:
+            return f"[{', '.join(map(self._used, node.children))}]"
+        if node.shape is Shape.MAPPING:
+            items = (
+                f"{self._used(key)}: {self._used(value)}" if key else f"**{self._used(value)}"
+                for key, value in python_order(node)
+            )
+            return "{" + ", ".join(items) + "}"
+        value = node.value
+        if node.shape is not Shape.SCALAR or is_object(node):
+            self.opaque.append(node)
+            return f"{OPAQUE}({len(self.opaque) - 1})"
+        if isinstance(value, float) and not math.isfinite(value):
+            return f'float("{value}")'
+        text = ascii(value)
+        return text.replace("'", '"') if '"' not in text else text
+
+    def _match(self, node: Node, value: ast.expr, shown_at: int | None = None) -> None:
+        """A value is shown at its key, above which a comment can always stand."""
+        self._places[self.start(value)] = node.start if shown_at is None else shown_at
+        if isinstance(value, ast.Name):
+            return
+        self.expression_of[node] = value
+        if isinstance(value, ast.Dict):
+            for (key, item), *found in zip(
+                python_order(node), value.keys, value.values, strict=True
+            ):
+                if key and found[0]:
+                    self._match(key, found[0])
+                if found[1]:
+                    self._match(item, found[1], key.start if key else None)
+        elif isinstance(value, ast.List):
+            for item, element in zip(node.children, value.elts, strict=True):
+                self._match(item, element)
+
+
+def is_object(node: Node) -> bool:
+    return node.shape is Shape.SCALAR and str(node.value).startswith(OBJECT)
+
+
+def python_order(mapping: Node) -> list[tuple[Node | None, Node]]:
+    """A mapping's own keys beat the merged ones wherever they stand, so those come first."""
+    pairs = mapping.pairs
+    merged = [(None, m) for key, value in pairs if key.shape is Shape.MERGE for m in merges(value)]
+    return [*merged, *((key, value) for key, value in pairs if key.shape is not Shape.MERGE)]

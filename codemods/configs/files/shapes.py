@@ -1,0 +1,90 @@
+"""Tells an RLlib experiment from other data, where the code does not name the file."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from ..algorithms import algorithm_named
+from ..keys import BUILDER_OF, RENAMED, TELLING
+from .document import Node, Shape
+
+_ALSO_ELSEWHERE = {"env", "framework", "num_workers", "learning_starts", "policy_model"}
+_ALSO_ELSEWHERE |= {"target_update_frequency", "env_config", "evaluation_config"}
+_ONLY_RLLIB = {*TELLING, *RENAMED, *RENAMED.values()} - _ALSO_ELSEWHERE - {"num_epochs"}
+_ONLY_RLLIB -= {"model_config", "minibatch_size", "policies"}
+_ONLY_RLLIB |= {"train_batch_size", "vf_loss_coeff", "entropy_coeff", "clip_param", "lr_schedule"}
+_CONFIG_KEYS = {
+    *_ONLY_RLLIB,
+    *_ALSO_ELSEWHERE,
+    *BUILDER_OF,
+    *("gamma", "lambda", "seed", "log_level", "horizon", "soft_horizon", "no_done_at_end", "tau"),
+    *("grad_clip", "kl_target", "use_gae", "use_critic", "vf_share_layers", "input", "output"),
+    *("entropy_coeff_schedule", "clip_actions", "normalize_actions", "render_env", "n_step"),
+    *("evaluation_interval", "evaluation_duration_unit", "compress_observations", "hiddens"),
+    *("double_q", "dueling", "noisy", "num_atoms", "buffer_size", "prioritized_replay", "vtrace"),
+    *("optimization", "twin_q", "target_entropy", "use_pytorch", "eager", "eager_tracing"),
+    *("disable_env_checking", "simple_optimizer", "preprocessor_pref", "adam_epsilon", "monitor"),
+}
+_MODEL_WORDS = (
+    *("custom_model", "fcnet_hiddens", "fcnet_activation", "conv_filters", "use_lstm"),
+    *("vf_share_layers", "post_fcnet_hiddens", "free_log_std", "use_attention"),
+)
+_RUN = re.compile(r"""\brun["']?\s*:\s*["']?([A-Z][\w/]*|contrib/\w+)""")
+_OUTPUT_NAME = re.compile(
+    r"(params|result|trial_metadata|rllib_checkpoint|wandb-\w+|"
+    r"(experiment_state|basic-variant-state|search_gen_state)-.*)\.json"
+)
+_OUTPUT_FOLDER = re.compile(
+    r"(^|/)(ray_results|wandb|mlruns|checkpoint_\d+|[^/]*_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d[^/]*)/"
+)
+
+
+def is_run_output(path: str, text: str | None = None) -> bool:
+    """A record of a past run says what ran then, so it is never rewritten."""
+    if _OUTPUT_NAME.fullmatch(posixpath.basename(path)) or in_output_folder(path):
+        return True
+    return text is not None and ("<class '" in text or "<function " in text)
+
+
+def in_output_folder(path: str) -> bool:
+    return bool(_OUTPUT_FOLDER.search(path))
+
+
+def may_hold_settings(text: str) -> bool:
+    """The test that a file passes before it is parsed."""
+    words = (*_ONLY_RLLIB, *_MODEL_WORDS, "num_workers", "framework", "env_config", "gamma")
+    words += ("episode_reward", "timesteps_total", "_model_config", "python-object:")
+    return any(word in text for word in words) or may_hold_experiment(text)
+
+
+def may_hold_experiment(text: str) -> bool:
+    return "run" in text and any(algorithm_named(match[1]) for match in _RUN.finditer(text))
+
+
+def is_config(node: Node, *, at_top: bool) -> bool:
+    """Any settings file has a top level, so more is asked there than under an expected key."""
+    keys = node.entries.keys()
+    model = node.entries.get("model") or node.entries.get("_model_config")
+    if model and is_model(model):
+        return True
+    known = len(keys & _CONFIG_KEYS)
+    telling = len(keys & _ONLY_RLLIB) + ({"env", "framework"} <= keys)
+    return telling > 2 or (2 * known > len(keys) and (telling > 0 or not at_top))
+
+
+def is_model(node: Node) -> bool:
+    return not node.entries.keys().isdisjoint(_MODEL_WORDS)
+
+
+def algorithm_of(experiment: Node) -> str | None:
+    """Of a mapping with `run` beside `config` or `env`, as Tune and `rllib train` take it."""
+    run, config = experiment.entries.get("run"), experiment.entries.get("config")
+    if run is None or not isinstance(run.value, str) or run.value.islower():
+        return None
+    fits = config.shape is Shape.MAPPING if config else "env" in experiment.entries
+    return algorithm_named(run.value) if fits else None
+
+
+def experiments_in(root: Node) -> Iterator[Node]:
+    """A file holds one experiment, or several by name."""
+    return filter(algorithm_of, dict.fromkeys([root, *root.entries.values()]))

@@ -1,0 +1,170 @@
+"""The smallest edits that make a data file hold other values. Every comment is kept."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from ...engine.splice import Piece
+from .document import Document, Node, Shape, merges
+from .shadow import python_order
+from .spelling import block_lines, flow_lines, inline
+
+_COLON = re.compile(r"[ \t]*:")
+
+Pair = tuple[Node, Node]
+
+
+def meaning(node: Node) -> Any:
+    """Equal for nodes that load as the same value."""
+    node = node.target
+    if node.shape is Shape.MAPPING:
+        found = {}
+        for key, value in python_order(node):
+            inner = meaning(value)
+            is_merged = key is None and isinstance(inner, dict)
+            found.update(inner if is_merged else {repr(meaning(key or value)): inner})
+        return found
+    if node.shape is Shape.SEQUENCE:
+        return [meaning(item) for item in node.children]
+    return repr(node.value)
+
+
+class Splicer:
+    """`renamed` gives keys of the document their new names."""
+
+    def __init__(self, document: Document, renamed: Mapping[Node, Any]) -> None:
+        self._document = document
+        self._renamed = renamed
+
+    def pieces(
+        self, old: Node, new: Node, key: Node | None = None, flow: bool = False
+    ) -> list[Piece]:
+        """`key` is the one that `old` stands under; `flow` tells the style around it."""
+        if new.shape is Shape.ALIAS and new.target.was is old.target:
+            if old.shape is Shape.ALIAS:
+                return []
+            new = new.target
+        if meaning(old) == meaning(new):
+            return []
+        if old.shape is new.shape is Shape.MAPPING and (new.children or not old.children):
+            return list(self._mapping(old, new))
+        if old.shape is new.shape is Shape.SEQUENCE and len(old.children) == len(new.children):
+            items = zip(old.children, new.children, strict=True)
+            return [piece for pair in items for piece in self.pieces(*pair, flow=old.flow)]
+        return self._replaced(old, new, key, flow)
+
+    def _mapping(self, old: Node, new: Node) -> Iterator[Piece]:
+        waiting: dict[str, list[Pair]] = {}
+        for pair in new.pairs:
+            waiting.setdefault(repr(pair[0].target.value), []).append(pair)
+        merged = {pair[1].target.was: pair for pair in waiting.pop(repr("<<"), [])}
+        removed: list[Pair] = []
+        for key, value in old.pairs:
+            if key.shape is Shape.MERGE and all(m.target in merged for m in merges(value)):
+                for one in merges(value):
+                    yield from self.pieces(one, merged.pop(one.target, (key, one))[1])
+                continue
+            name = self._renamed.get(key, key.target.value)
+            if not waiting.get(repr(name)):
+                removed.append((key, value))
+                continue
+            new_key, new_value = waiting[repr(name)].pop(0)
+            if name != key.target.value:
+                yield Piece(key.body, key.end, self._like(key, new_key, old.flow))
+            yield from self.pieces(value, new_value, key, old.flow)
+        left = {id(pair[0]) for pairs in [merged.values(), *waiting.values()] for pair in pairs}
+        added = [pair for pair in new.pairs if id(pair[0]) in left]
+        if removed or added:
+            yield from (self._flow if old.flow else self._block)(old, removed, added)
+
+    def _like(self, old: Node, new: Node, flow: bool) -> str:
+        """A string keeps its quotation marks."""
+        document = self._document
+        text, mark = inline(new, document.is_json, flow), document.text[old.body : old.body + 1]
+        return mark + text + mark if mark in ("'", '"') and text == new.value else text
+
+    def _replaced(self, old: Node, new: Node, key: Node | None, flow: bool) -> list[Piece]:
+        document = self._document
+        colon = key and _COLON.match(document.text, key.end)
+        in_place = old.body < old.end and (old.flow or not old.children or old.shape is Shape.ALIAS)
+        opens_block = not flow and new.shape is Shape.MAPPING and new.children and not old.flow
+        if not key or not colon or (in_place and not opens_block):
+            start = old.body if old.aliased else old.start
+            return self._keeping_comments(Piece(start, old.end, self._like(old, new, flow)))
+        anchor = f" &{old.anchor}" if old.anchor else ""
+        if opens_block:
+            lines = ["", *block_lines(key, new, self._step)[1:]]
+            text = self._joined(lines, self._margin(key))
+        else:
+            text = " " + inline(new, document.is_json, flow)
+        return self._keeping_comments(Piece(colon.end(), max(old.end, colon.end()), anchor + text))
+
+    def _block(self, old: Node, removed: list[Pair], added: list[Pair]) -> Iterator[Piece]:
+        """New entries take the place of the first that goes, or else come last."""
+        document, margin = self._document, self._margin(old.children[0])
+        lines = [line for pair in added for line in block_lines(*pair, self._step)]
+        for key, value in removed:
+            end = document.line_end(value.end)
+            lines = [*document.comments(key.start, end), *lines]
+            if lines or not document.starts_line(key.start):
+                yield Piece(key.start, end, self._joined(lines, margin))
+            else:
+                yield Piece(document.line_start(key.start), document.next_line(end), "")
+            lines = []
+        if lines:
+            # After the line end, so that the last entry may itself lose its last lines.
+            end = document.next_line(old.end)
+            text = margin + self._joined(lines, margin)
+            is_open = end == document.line_end(old.end)
+            yield Piece(end, end, document.newline + text if is_open else text + document.newline)
+
+    def _flow(self, old: Node, removed: list[Pair], added: list[Pair]) -> Iterator[Piece]:
+        document, pairs = self._document, old.pairs
+        own_lines = bool(pairs) and document.starts_line(pairs[-1][0].start)
+        margin = self._margin(pairs[-1][0]) if pairs else ""
+        comma = "," + (document.newline + margin if own_lines else " ")
+        items = []
+        for key, value in added:
+            lines = flow_lines(value, self._step, document.is_json)
+            text = self._joined(lines, margin) if own_lines else inline(value, document.is_json)
+            items.append(f"{self._like(pairs[-1][0] if pairs else old, key, True)}: {text}")
+        kept = [pair for pair in pairs if pair not in removed]
+        if not kept:
+            start, end = (pairs[0][0].start, pairs[-1][1].end) if pairs else (old.end - 1,) * 2
+            yield from self._keeping_comments(Piece(start, end, comma.join(items)))
+            return
+        for (key, value), (following, _) in zip(
+            pairs, pairs[1 : pairs.index(kept[-1]) + 1], strict=False
+        ):
+            if (key, value) in removed:
+                comments = document.comments(key.start, following.start)
+                yield Piece(key.start, following.start, self._joined([*comments, ""], margin))
+        tail = "".join(comma + item for item in items)
+        yield from self._keeping_comments(Piece(kept[-1][1].end, pairs[-1][1].end, tail))
+
+    def _keeping_comments(self, piece: Piece) -> list[Piece]:
+        document = self._document
+        at, margin = document.line_start(piece.start), document.indent_at(piece.start)
+        comments = document.comments(piece.start, piece.end)
+        return [*(Piece(at, at, margin + text + document.newline) for text in comments), piece]
+
+    def _joined(self, lines: list[str], margin: str) -> str:
+        return (self._document.newline + margin).join(lines)
+
+    def _margin(self, key: Node) -> str:
+        before = self._document.text[self._document.line_start(key.start) : key.start]
+        return re.sub(r"\S", " ", before)
+
+    @cached_property
+    def _step(self) -> str:
+        """The file's own step of indentation."""
+        document = self._document
+        for node in (node for root in document.roots for node in root.walk()):
+            for key, value in node.pairs if node.shape is Shape.MAPPING else ():
+                inner = (
+                    value.children[0] if value.shape is Shape.MAPPING and value.children else None
+                )
+                if inner and document.starts_line(inner.start):
+                    return self._margin(inner)[len(document.indent_at(key.start)) :] or "  "
+        return "  "
