@@ -248,14 +248,8 @@ class ImportEditor:
                 if line.startswith("import") or (statement.module or "") > source:
                     return _line_before(module, statement, line)
         if kin or imports:
-            after = module.end((kin or imports)[-1])
             is_first_own = all(library(s) in LIBRARIES for s in imports) and top not in LIBRARIES
-            line = module.newline * is_first_own + line
-            if module.next_line(after) == module.line_end(after):
-                return Edit(len(module.text), len(module.text), module.newline + line, True)
-            return Edit(
-                module.next_line(after), module.next_line(after), line + module.newline, True
-            )
+            return insert_after((kin or imports)[-1], "\n" * is_first_own + line)
         body = module.tree.body
         first = body[1] if len(body) > 1 and is_docstring(body[0]) else body[0]
         return insert_before(first, line)

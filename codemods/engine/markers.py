@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..index import lexical
@@ -19,6 +20,7 @@ _COMMENT = re.compile(
     rf"(?<![^\r\n])[ \t]*# {re.escape(TODO)}: (RM\d+)[^\r\n]*(?:\r\n|\r|\n)"
     rf"(?:[ \t]*{_CONTINUED}\S[^\r\n]*(?:\r\n|\r|\n))*"
 )
+_COMMENT_MARKS = re.compile(r"(?<![^\r\n])[ \t]*#")
 _SILENCER = re.compile(r"#\s*rllib-migrate:\s*ignore\[([^\]\r\n]*)\]")
 _COMMENTABLE = (".py", ".ipynb", ".yaml", ".yml", ".txt", ".toml", ".cfg")
 
@@ -39,17 +41,25 @@ def existing_todos(source: Source) -> list[re.Match[str]]:
 def todo_pieces(
     source: Source, wanted: Iterable[tuple[int, str, str]], stale: Iterable[re.Match[str]]
 ) -> list[Piece]:
-    """Takes out the `stale` comments and writes one for each (offset, code, message)."""
-    pieces = [Piece(*match.span(), "") for match in stale]
+    """Takes out the `stale` comments and writes one for each (offset, code, message).
+
+    Comments stay where they are, even if moved, while the file has as many findings of their text.
+    """
     if not source.path.endswith(_COMMENTABLE):
-        return pieces
+        return []
     strings = _strings(source)
-    lines = {(comment_line(source, at, strings), rule, message) for at, rule, message in wanted}
-    for at, rule, message in sorted(lines):
+    lines = {
+        (comment_line(source, at, strings), _plain(f"{TODO}: {rule} {message}"))
+        for at, rule, message in wanted
+    }
+    present = [(match, _plain(_COMMENT_MARKS.sub(" ", match.group()))) for match in stale]
+    needed, had = Counter(text for _, text in lines), Counter(text for _, text in present)
+    pieces = [Piece(*match.span(), "") for match, text in present if needed[text] != had[text]]
+    for at, text in sorted(line for line in lines if needed[line[1]] != had[line[1]]):
         at = next((piece.end for piece in pieces if piece.start <= at < piece.end), at)
         indent = source.indent_at(at)
         wrapped = textwrap.wrap(
-            f"{TODO}: {rule} {message}".encode("ascii", "backslashreplace").decode(),
+            text,
             max(60, 100 - len(indent.expandtabs(4))),
             initial_indent="# ",
             subsequent_indent=_CONTINUED,
@@ -58,6 +68,11 @@ def todo_pieces(
         )
         pieces.append(Piece(at, at, "".join(indent + line + source.newline for line in wrapped)))
     return pieces
+
+
+def _plain(text: str) -> str:
+    """On one line, and in characters that any file's encoding has."""
+    return " ".join(text.split()).encode("ascii", "backslashreplace").decode()
 
 
 def _gap_statement(node: ast.AST) -> ast.stmt:

@@ -1,5 +1,6 @@
 """Breaks the lines that a rewrite has made too long."""
 
+import itertools
 from collections.abc import Iterator
 
 from ..index import lexical
@@ -27,16 +28,15 @@ def wrapped_lines(source: Source, original: str) -> Iterator[Piece]:
                 and code[-1] != "\\"
             ):
                 code = code.replace(" import ", " import (", 1) + ")"
-            parts = _broken(code, indent, source.indent_unit, width)
+            above = lexical.masked(lexical.blanked(source.text[:start]))
+            is_open = sum(map(above.count, _OPENING)) > sum(map(above.count, _CLOSING))
+            parts = _broken(code, indent, source.indent_unit, width, is_open)
             if len(parts) > 1:
                 yield Piece(start, end, source.newline.join(parts))
 
 
-def _broken(code: str, indent: str, unit: str, width: int) -> list[str]:
-    """Opens the longest pair of brackets, and if need be gives each item in it a line."""
-    masked = lexical.masked(code)
-    if len(indent + code) <= width or "#" in masked:
-        return [indent + code]
+def _outline(masked: str) -> tuple[list[tuple[int, int]], list[int]]:
+    """The outermost pairs of brackets, and the commas outside them."""
     pairs, commas, opened = [], [], []
     for index, character in enumerate(masked):
         if character in _OPENING:
@@ -44,19 +44,25 @@ def _broken(code: str, indent: str, unit: str, width: int) -> list[str]:
         elif character in _CLOSING and opened:
             first = opened.pop()
             pairs += [] if opened else [(first, index)]
-        elif character == "," and len(opened) == 1:
+        elif character == "," and not opened:
             commas.append(index)
+    return pairs, commas
+
+
+def _broken(code: str, indent: str, unit: str, width: int, in_brackets: bool) -> list[str]:
+    """Gives each item in brackets a line, or else opens the longest pair of brackets."""
+    masked = lexical.masked(code)
+    if len(indent + code) <= width or "#" in masked:
+        return [indent + code]
+    pairs, commas = _outline(masked)
+    cuts = [0, *(comma + 1 for comma in commas if comma + 1 < len(code)), len(code)]
+    if in_brackets and len(cuts) > 2 and {"for", "lambda"}.isdisjoint(masked.split()):
+        items = (code[first:last].strip() for first, last in itertools.pairwise(cuts))
+        return [line for item in items for line in _broken(item, indent, unit, width, False)]
     first, last = max(pairs, key=lambda pair: pair[1] - pair[0], default=(0, 0))
     if last - first < 20:
         return [indent + code]
-    inner, body = indent + unit, code[first + 1 : last].strip()
-    cuts = [first, *(comma for comma in commas if first < comma < last), last]
-    items = [code[a + 1 : b].strip() for a, b in zip(cuts, cuts[1:], strict=False)]
-    words = masked[first:last].split()
-    if len(inner + body) <= width or len(items) == 1 or {"for", "lambda"}.intersection(words):
-        middle = _broken(body, inner, unit, width)
-    else:
-        middle = [
-            line for item in items if item for line in _broken(f"{item},", inner, unit, width)
-        ]
+    middle = _broken(code[first + 1 : last].strip(), indent + unit, unit, width, True)
+    if len(middle) > 1 and middle[0].endswith(",") and not middle[-1].endswith(","):
+        middle[-1] += ","
     return [indent + code[: first + 1], *middle, indent + code[last:]]

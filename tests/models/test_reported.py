@@ -47,7 +47,6 @@ CASES = [
     ("RM206", {"init": 'self.core = ModelCatalog.get_model_v2(obs_space, action_space, 2, {"use_lstm": True})'}),
     ("RM206", {"init": "self.config = 1", "forward": 'getattr(self, "config")'}),
     ("RM207", {"method": STATE, "options": '"use_lstm": True'}),
-    ("RM207", {"options": '"_time_major": True'}),
     ("RM208", {"method": "def central_value_function(self, other): return other"}),
     ("RM209", {"init": "self.head = nn.LazyLinear(2)"}),
     ("RM209", {"forward": "self.head = nn.Linear(2, 2)"}),

@@ -34,17 +34,21 @@ MIXED = 'Dict({"a": Discrete(3), "b": Tuple([Box(0, 1, (2, 2)), MultiDiscrete([2
 
 def with_passes(forward, value):
     lines = ("\n".join(f"        {line}" for line in text.split("\n")) for text in (forward, value))
-    template = (
-        "\n def forward(self, input_dict, state, seq_lens):\n{}\n\n def value_function(self):\n{}\n"
-    )
-    return HEAD + INIT + template.format(*lines)
+    forward, value = lines
+    return f"""{HEAD}{INIT}
+    def forward(self, input_dict, state, seq_lens):
+{forward}
+
+    def value_function(self):
+{value}
+"""
 
 
 def with_constructor(signature, body):
-    return (
-        f"{HEAD}\n def __init__(self, {signature}):\n "
-        f"nn.Module.__init__(self)\n{body}{LAYERS}{PASSES}"
-    )
+    return f"""{HEAD}
+    def __init__(self, {signature}):
+        nn.Module.__init__(self)
+{body}{LAYERS}{PASSES}"""
 
 
 def custom(entries):

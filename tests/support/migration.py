@@ -53,7 +53,7 @@ def migrate(project, **options):
     """Also checks that everything parses, and that a second run changes nothing."""
     before = as_files(project)
     plan = Plan(before, Options(**options))
-    assert not plan.problems
+    assert not plan.problems, plan.problems
     files = {**before, **plan.render()}
     assert Plan(files, Options(**options)).render() == {}, "a second run changed files"
     return Migration(before, files, plan.reports)

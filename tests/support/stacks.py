@@ -99,7 +99,7 @@ def run_old(files, folder):
             enable_rl_module_and_learner=False, enable_env_runner_and_connector_v2=False
         )
         config.env_runners(explore=False, rollout_fragment_length=STEPS)
-        config.training(train_batch_size=STEPS, minibatch_size=STEPS).validate()
+        config.training(train_batch_size=8 * STEPS, minibatch_size=STEPS).validate()
         torch.manual_seed(0)
         worker = RolloutWorker(
             env_creator=config.env, config=config, default_policy_class=PPOTorchPolicy
