@@ -33,9 +33,11 @@ def timed(
 ) -> Timing:
     """A run that failed would be fast for the wrong reason, so it ends the benchmark."""
     with open(cwd / stdin, "rb") as source, tempfile.TemporaryFile() as errors:
+        # An installed tool has its bytecode, which a first run must be free to write.
+        env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
         start = time.perf_counter()
         process = subprocess.Popen(
-            command, cwd=cwd, stdin=source, stdout=subprocess.DEVNULL, stderr=errors
+            command, cwd=cwd, env=env, stdin=source, stdout=subprocess.DEVNULL, stderr=errors
         )
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start

@@ -1,19 +1,20 @@
-"""Plans several projects, on all cores if that pays."""
+"""Plans several projects, on all cores."""
 
 import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+from .errors import Failure
 from .files.projects import Project
 from .outcome import Outcome
 from .terminal import ticking, with_progress
 
-_FEWEST_FOR_WORKERS = 4
+Job = Callable[[Project], Outcome]
 
 
 def _cores() -> int:
@@ -21,52 +22,69 @@ def _cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-def _examine_and_free(flags: dict[str, Any], render: bool, project: Project) -> Outcome:
-    from .planning import examine
-
-    outcome = examine(project, flags, render)
-    gc.collect(0)  # With the collector off, the project's trees are all still in generation 0.
-    return outcome
-
-
-def _start_worker() -> None:
+def _work(job: Job, project: Project, sender: Any) -> None:
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
+    sender.send(job(project))
 
 
-def _outcomes(projects: list[Project], flags: dict[str, Any], render: bool) -> Iterator[Outcome]:
-    from ..codemods.engine.findings import all_rules
-    from .planning import examine
+def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
+    """One for each project: ending a process frees its syntax trees far faster than `gc` can."""
+    import multiprocessing
+    from multiprocessing.connection import wait
 
-    job = partial(_examine_and_free, flags, render)
-    if len(projects) < _FEWEST_FOR_WORKERS or _cores() == 1:
-        yield from map(job, projects[:-1])
-        yield examine(projects[-1], flags, render)
-        return
-    from concurrent.futures import ProcessPoolExecutor
+    from .planning import failed
 
-    all_rules()  # Forked workers then share the imports.
-    pool = ProcessPoolExecutor(min(_cores(), len(projects)), initializer=_start_worker)
+    context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
+    waiting, running = projects[::-1], {}
     try:
-        yield from pool.map(job, projects)
+        while waiting or running:
+            while waiting and len(running) < _cores():
+                project, (receiver, sender) = waiting.pop(), context.Pipe(duplex=False)
+                process = context.Process(target=_work, args=(job, project, sender), daemon=True)
+                process.start()
+                running[receiver] = process, project
+                sender.close()
+            for receiver in list[Any](wait(running)):
+                with receiver:
+                    try:
+                        outcome = receiver.recv()
+                    except EOFError:
+                        failure = Failure("the process that examined it died; out of memory?")
+                        outcome = failed(running[receiver][1], failure)
+                del running[receiver]
+                yield outcome
     finally:
-        pool.shutdown(cancel_futures=True)
+        for process, _ in running.values():
+            process.kill()
+
+
+def _preload(render: bool) -> None:
+    """What most projects need, so that forked workers need not each import it."""
+    import importlib
+
+    from ..codemods.engine.findings import all_rules
+
+    all_rules()
+    for name in ("pathspec", "ruamel.yaml", *(["jinja2"] if render else [])):
+        importlib.import_module(name)
 
 
 def examine_all(
     projects: list[Project], flags: dict[str, Any], *, render: bool, quiet: bool
 ) -> Outcome:
-    total, collecting = Outcome(), gc.isenabled()
-    outcomes = _outcomes(projects, flags, render)
+    from .planning import examine
+
+    job = partial(examine, flags=flags, render=render)
     watched = not quiet and sys.stderr.isatty()
-    if watched and len(projects) > 1:
+    if len(projects) == 1:
+        with ticking("Examining the project") if watched else nullcontext():
+            return job(projects[0])
+    _preload(render)
+    outcomes = _in_processes(job, projects)
+    if watched:
         outcomes = with_progress(outcomes, len(projects), "Examining projects")
-    gc.disable()
-    try:
-        with ticking("Examining the project") if watched and len(projects) == 1 else nullcontext():
-            for outcome in outcomes:
-                total.add(outcome)
-    finally:
-        if collecting:
-            gc.enable()
+    total = Outcome()
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.projects):
+        total.add(outcome)
     return total

@@ -63,6 +63,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] in (["migrate"], ["check"]):
+        gc.disable()  # Syntax trees live to the end, so looking for garbage only costs time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -68,7 +68,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def with_progress(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+def with_progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
     with click.progressbar(items, length=total, label=label, show_pos=True, file=sys.stderr) as bar:
         yield from bar
 
