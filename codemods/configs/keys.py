@@ -95,16 +95,14 @@ _ARGUMENTS = {
         *("env_to_module_connector", "module_to_env_connector", "explore", "exploration_config"),
     ),
     "resources": ("num_cpus_for_main_process", "num_gpus"),
-    "learners": (
-        *("num_learners", "num_cpus_per_learner", "num_gpus_per_learner", "local_gpu_idx"),
-        *("learner_connector", "learner_class"),
-    ),
+    "learners": ("num_learners", "num_cpus_per_learner", "num_gpus_per_learner", "local_gpu_idx"),
     "training": (
         *("minibatch_size", "num_epochs", "shuffle_batch_per_epoch", "lr", "entropy_coeff"),
         *("train_batch_size_per_learner", "model"),
         *("num_steps_sampled_before_learning_starts", "target_network_update_freq"),
         *("q_model_config", "policy_model_config", "replay_buffer_config", "epsilon"),
         *("actor_lr", "critic_lr", "alpha_lr"),
+        *("learner_connector", "learner_class"),  # `learners` takes them only after Ray 2.49.
     ),
     "evaluation": ("evaluation_num_env_runners", "evaluation_duration", "evaluation_config"),
     "reporting": (

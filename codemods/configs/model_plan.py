@@ -2,6 +2,7 @@
 
 import ast
 import enum
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,13 +11,15 @@ from ..index.flow import UNKNOWN
 from ..index.project import Project, fact
 from ..index.scopes import scope_of
 from ..index.syntax import dict_items, module_of, parent, statement_of
+from ..models import distributions
 from .age import is_old
 from .certainty import always_set
 from .editor import is_plain
 from .files.known import where_evaluated
+from .keys import canonical
 from .links import linked_modules
 from .policies import Policy
-from .registry import DISTRIBUTION, MODEL, Choice, choice_of
+from .registry import Choice, choice_of
 from .rewrites import constants
 from .runs import Run, runs
 from .settings import Entry, Form, Settings, merged
@@ -118,18 +121,24 @@ class Variant:
         opaque = any(not layer.model.complete for layer in self.layers) and not self.always(key)
         return opaque or bool(self.constant(key))
 
-    def _choices(self, key: str, kind: str) -> list[tuple[Entry, Choice]]:
-        project, near = self.run.project, self.run.modules
-        found = [(e, choice_of(project, e.value, near, kind)) for e in self.entries(key)]
-        return [(e, c) for e, c in found if c.own or c.foreign or c.unknown]
-
     @cached_property
     def models(self) -> list[tuple[Entry, Choice]]:
-        return self._choices("custom_model", MODEL)
+        project, near = self.run.project, self.run.modules
+        found = ((e, choice_of(project, e.value, near)) for e in self.entries("custom_model"))
+        return [
+            (e, choice) for e, choice in found if choice.own or choice.foreign or choice.unknown
+        ]
 
     @cached_property
-    def distributions(self) -> list[tuple[Entry, Choice]]:
-        return self._choices("custom_action_dist", DISTRIBUTION)
+    def distributions(self) -> list[tuple[Entry, Any, distributions.Choice]]:
+        """Each name that `custom_action_dist` can have, with what it stands for."""
+        project = self.run.project
+        return [
+            (entry, name, distributions.chosen_distribution(project, name))
+            for entry in self.entries("custom_action_dist")
+            for name in constants(project, entry.value)
+            if name is not None
+        ]
 
     @cached_property
     def unseen(self) -> Choice | None:
@@ -185,15 +194,13 @@ class Variant:
             return False
         if any(read.key in _PICKS_CLASS for layer in self.layers for read in layer.model.reads):
             return False
-        for key, choices in (
-            ("custom_model", self.models),
-            ("custom_action_dist", self.distributions),
+        if self.constant("custom_action_dist") is UNKNOWN:
+            return False
+        if self.models and not (
+            len(self.entries("custom_model")) == 1 and self.always("custom_model")
         ):
-            if choices and not (len(self.entries(key)) == 1 and self.always(key)):
-                return False
-            if not all(_is_nameable(run.project, *pair, site) for pair in choices):
-                return False
-        return True
+            return False
+        return all(_is_nameable(run.project, *pair, site) for pair in self.models)
 
 
 def is_written_out(entry: Entry, choice: Choice, site: ast.AST) -> bool:
@@ -241,14 +248,28 @@ class ModelPlan:
     @property
     def classes(self) -> list[ast.ClassDef]:
         variants = [*self.variants, *self.sub_models]
-        distributions = (c for v in variants for _, choice in v.distributions for c in choice.own)
-        return list(dict.fromkeys([*(c for v in variants for c in v.classes), *distributions]))
+        return list(dict.fromkeys(cls for variant in variants for cls in variant.classes))
+
+    @property
+    def anchors(self) -> list[Hashable]:
+        variants = [*self.variants, *self.sub_models]
+        named = (anchor for v in variants for *_, one in v.distributions for anchor in one.anchors)
+        return [self.run.anchor, *self.classes, *named]
 
 
 def is_random(project: Project, policy: Policy) -> bool:
     origins = project.flow.origins(policy.policy_class) if policy.policy_class else []
     return bool(origins) and all(
         project.names.matches(origin, "ray.rllib.*.RandomPolicy") for origin in origins
+    )
+
+
+def has_own_options(run: Run) -> bool:
+    """Whether a config on the new stack gives its module options, so that `model` is unused."""
+    specs = (o for value in run.setting("rl_module_spec") for o in run.project.flow.origins(value))
+    keywords = (node for spec in specs for node in ast.walk(spec) if isinstance(node, ast.keyword))
+    return bool(run.find("model_config")) or any(
+        canonical(keyword.arg or "") in ("model_config", "rl_module_specs") for keyword in keywords
     )
 
 
@@ -259,6 +280,8 @@ def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
     if not (top.given or top.model.entries or own or (is_old(run) and run.settings.bases)):
         return None
     if has_spec and not (top.given or top.model.entries):
+        return None
+    if run.on_new_stack and (not top.given or has_own_options(run)):
         return None
     variants = [Variant(run, [top])]
     if own:

@@ -40,7 +40,8 @@ def spec_text(module_class: str, model_config: str | None = None) -> str:
     return call_text(ref("ray.rllib.core.rl_module.RLModuleSpec"), arguments)
 
 
-def _algorithm_wrapper(plan: ModelPlan, algorithm: str | None) -> str | None:
+def _algorithm_wrapper(plan: ModelPlan) -> str | None:
+    algorithm = plan.run.algorithm
     if algorithm == "DQN" and plan.run.constant("noisy"):
         return block("noisy_q_heads", "with_noisy_q_heads")
     if algorithm == "DQN":
@@ -69,30 +70,39 @@ def static_class(plan: ModelPlan, variant: Variant) -> str:
         text = _named_class(plan, *variant.models[0])
     if variant.constant("use_lstm"):
         text = f"{block('lstm', 'with_lstm')}({text})"
-    for pair in variant.distributions:
+    for *_, choice in variant.distributions[:1] if _draws_actions(plan) else ():
         wrapper = block("custom_distribution", "with_distribution")
-        text = f"{wrapper}({text}, {_named_class(plan, *pair)})"
-    wrapper = _algorithm_wrapper(plan, plan.run.algorithm)
+        text = f"{wrapper}({text}, {choice.text})" if choice.text else text
+    wrapper = _algorithm_wrapper(plan)
     return f"{wrapper}({text})" if wrapper else text
 
 
-def _chooser(variants: list[Variant], wrapper: str | None, options: dict[str, str]) -> str:
+def _draws_actions(plan: ModelPlan) -> bool:
+    """DQN ignored `custom_action_dist`."""
+    return plan.run.algorithm != "DQN"
+
+
+def _chooser(plan: ModelPlan, variants: list[Variant], options: dict[str, str]) -> str:
     arguments = {}
     if any(variant.may_be_default for variant in variants):
         arguments["default"] = block("default_module", "DefaultModule")
     if any(variant.may_enable("use_lstm") for variant in variants):
         arguments["lstm"] = block("lstm", "with_lstm")
-    if any(variant.distributions for variant in variants):
+    named = {n: c.text for v in variants for _, n, c in v.distributions if c.text}
+    if named and _draws_actions(plan):
         arguments["distribution"] = block("custom_distribution", "with_distribution")
-    arguments |= {"wrap": wrapper} if wrapper else {}
+        arguments["distributions"] = dict_text(named, plan.place)
+    if wrapper := _algorithm_wrapper(plan):
+        arguments["wrap"] = wrapper
     return call_text(block("chosen_model", "chosen_model"), arguments | options)
 
 
-def chosen_class(plan: ModelPlan, algorithm: str | None, options: dict[str, str]) -> str:
-    if plan.sub_models:
-        parts = {v.role: _chooser([v], None, {}) if v.classes else None for v in plan.sub_models}
-        return _sac_class(dict(parts))
-    return _chooser(plan.variants, _algorithm_wrapper(plan, algorithm), options)
+def chosen_class(plan: ModelPlan, options: dict[str, str]) -> str:
+    if not plan.sub_models:
+        return _chooser(plan, plan.variants, options)
+    return _sac_class(
+        {v.role: _chooser(plan, [v], {}) if v.classes else None for v in plan.sub_models}
+    )
 
 
 def copied_keys(plan: ModelPlan) -> tuple[str, ...]:

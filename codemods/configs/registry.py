@@ -1,4 +1,4 @@
-"""Resolves `custom_model` and `custom_action_dist` through `ModelCatalog`'s registrations."""
+"""Resolves `custom_model` through `ModelCatalog`'s registrations."""
 
 import ast
 from dataclasses import dataclass, field
@@ -9,15 +9,9 @@ from ..index.syntax import argument, call_of, last_name, module_of, parent, text
 from .links import linked_modules
 from .tracing import tracer
 
-MODEL, DISTRIBUTION = "register_custom_model", "register_custom_action_dist"
-_PARAMETERS = {
-    MODEL: ("model_name", "model_class"),
-    DISTRIBUTION: ("action_dist_name", "action_dist_class"),
-}
-_OLD_BASES = {
-    MODEL: ("ray.rllib.*Model*", "ray.rllib.*Network", "ray.rllib.*Net", "ray.rllib.*Wrapper"),
-    DISTRIBUTION: ("ray.rllib.models.*action_dist.*", "ray.rllib.models.ActionDistribution"),
-}
+_OLD_BASES = ("ray.rllib.*Model*", "ray.rllib.*Network", "ray.rllib.*Net", "ray.rllib.*Wrapper")
+_NO_MODELS = ("ray.rllib.core.*", "ray.rllib.env.*", "ray.rllib.utils.*", "ray.rllib.*Policy*")
+_NO_MODELS += ("ray.rllib.*action_dist.*",)
 
 
 @dataclass(eq=False)
@@ -58,21 +52,18 @@ def is_tensorflow(project: Project, cls: ast.ClassDef) -> bool:
     return project.classes.inherits(cls, "ray.rllib.*.tf.*", "ray.rllib.*TF*", "ray.rllib.*.Model")
 
 
-def _candidates(project: Project, kind: str) -> list[ast.ClassDef]:
-    found = project.subclasses_of(*_OLD_BASES[kind])
-    other = ("ray.rllib.core.*", "ray.rllib.env.*", "ray.rllib.utils.*", "ray.rllib.*Policy*")
-    if kind == MODEL:
-        other += _OLD_BASES[DISTRIBUTION]
-    return [cls for cls in found if not project.classes.inherits(cls, *other)]
+def _candidates(project: Project) -> list[ast.ClassDef]:
+    found = project.subclasses_of(*_OLD_BASES)
+    return [cls for cls in found if not project.classes.inherits(cls, *_NO_MODELS)]
 
 
-def _add_class(project: Project, kind: str, found: Classes, origin: ast.AST) -> None:
+def _add_class(project: Project, found: Classes, origin: ast.AST) -> None:
     if isinstance(origin, ast.ClassDef):
         found.own.append(origin)
     elif project.names.qualified(origin):
         found.foreign.append(origin)
     elif not isinstance(origin, ast.Constant):
-        candidates = _candidates(project, kind)
+        candidates = _candidates(project)
         named = [cls for cls in candidates if cls.name == last_name(origin)]
         found.own += named or [cls for cls in candidates if not is_tensorflow(project, cls)]
         found.guessed = True
@@ -91,24 +82,19 @@ def _names(project: Project, node: ast.AST) -> list[str | None]:
 
 
 @fact
-def _all_registrations(project: Project) -> dict[str, list[Registration]]:
-    found: dict[str, list[Registration]] = {MODEL: [], DISTRIBUTION: []}
-    for kind, (name_parameter, class_parameter) in _PARAMETERS.items():
-        for reference in project.references(f"ray.rllib.*ModelCatalog.{kind}"):
-            for call in filter(None, map(call_of, project.flow.uses(reference))):
-                name, given = argument(call, 0, name_parameter), argument(call, 1, class_parameter)
-                classes = Classes()
-                for origin in project.flow.origins(given) if given else [call]:
-                    _add_class(project, kind, classes, origin)
-                names = _names(project, name) if name else [None]
-                known = None if None in names else list(filter(None, names))
-                if all(call is not other.call for other in found[kind]):
-                    found[kind].append(Registration(call, given, known, classes))
+def registrations(project: Project) -> list[Registration]:
+    references = project.references("ray.rllib.*ModelCatalog.register_custom_model")
+    uses = (use for reference in references for use in project.flow.uses(reference))
+    found = []
+    for call in dict.fromkeys(filter(None, map(call_of, uses))):
+        name, given = argument(call, 0, "model_name"), argument(call, 1, "model_class")
+        classes = Classes()
+        for origin in project.flow.origins(given) if given else [call]:
+            _add_class(project, classes, origin)
+        names = _names(project, name) if name else [None]
+        known = None if None in names else list(filter(None, names))
+        found.append(Registration(call, given, known, classes))
     return found
-
-
-def registrations(project: Project, kind: str = MODEL) -> list[Registration]:
-    return _all_registrations(project)[kind]
 
 
 def _nearest(project: Project, found: list[Registration], near: list[Module]) -> list[Registration]:
@@ -140,9 +126,9 @@ def _is_text(node: ast.AST) -> bool:
     return not (isinstance(node, ast.Call) and last_name(node) in ("getattr", "type"))
 
 
-def choice_of(project: Project, value: ast.AST, near: list[Module], kind: str = MODEL) -> Choice:
+def choice_of(project: Project, value: ast.AST, near: list[Module]) -> Choice:
     """`near` are the files of the config that holds the value."""
-    found, registered = Choice(), registrations(project, kind)
+    found, registered = Choice(), registrations(project)
     near = [module_of(value), *near]
     origins = tracer(project).values(value)
     found.searched = origins != project.flow.origins(value)
@@ -150,11 +136,11 @@ def choice_of(project: Project, value: ast.AST, near: list[Module], kind: str = 
         if isinstance(origin, ast.Constant) and not origin.value:
             found.may_be_none = True
         elif isinstance(origin, ast.ClassDef) or _is_library_class(project, origin):
-            _add_class(project, kind, found, origin)
+            _add_class(project, found, origin)
         else:
             found.direct = False
             for name in _names(project, origin):
-                _add_named(project, kind, found, origin, name, registered, near)
+                _add_named(project, found, origin, name, registered, near)
     found.own = list(dict.fromkeys(found.own))
     return found
 
@@ -166,7 +152,6 @@ def _is_library_class(project: Project, node: ast.AST) -> bool:
 
 def _add_named(
     project: Project,
-    kind: str,
     found: Choice,
     origin: ast.AST,
     name: str | None,
@@ -186,7 +171,7 @@ def _add_named(
     fitting = _nearest(project, fitting, near)
     if not fitting:
         if name is None:
-            _add_class(project, kind, found, origin)
+            _add_class(project, found, origin)
         if name is not None or not found.own:
             found.unknown.append(origin)
     for one in fitting:

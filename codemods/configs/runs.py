@@ -10,6 +10,7 @@ from typing import Any
 from ..engine.findings import Changes
 from ..engine.units import Units
 from ..index.flow import UNKNOWN
+from ..index.imports import imported_name
 from ..index.module import Module
 from ..index.project import Project, fact
 from ..index.syntax import argument, call_of, dict_items, last_name, module_of, parent
@@ -73,9 +74,11 @@ class Run:
         if any(trainable.custom for trainable in self.trainables):
             return []
         told = [a for a, keys in TELLING_ALGORITHM.items() if self.settings.find(*keys)]
-        mentioned = {t.algorithm for ts in algorithm_classes(self.project).values() for t in ts}
-        mentioned |= {t.algorithm for one in launches(self.project) for t in one.trainables}
-        for candidates in set(told) & mentioned, set(told), mentioned - {ANY}:
+        places = [(node, ts) for node, ts in algorithm_classes(self.project).items()]
+        places += ((launch.call, launch.trainables) for launch in launches(self.project))
+        near = {t.algorithm for n, ts in places if module_of(n) in self.modules for t in ts}
+        anywhere = {t.algorithm for _, trainables in places for t in trainables}
+        for candidates in near - {ANY}, set(told) & anywhere, set(told), anywhere - {ANY}:
             if len(candidates) == 1:
                 return list(candidates)
         return []
@@ -225,6 +228,8 @@ def made_for(project: Project, base: ast.expr) -> list[Trainable]:
         return trainables_of(project, callee.value)
     if isinstance(callee, ast.Attribute) and callee.attr == "from_dict":
         callee = callee.value
+        if isinstance(callee, ast.Call):
+            return made_for(project, callee)
     found: list[Trainable] = []
     for origin in project.flow.origins(callee):
         own = origin if isinstance(origin, ast.ClassDef) else None
@@ -268,11 +273,17 @@ def _unlaunched(project: Project) -> Iterator[ast.AST]:
                     yield parent(use)
 
 
+@fact
+def _imports_rllib(project: Project) -> bool:
+    aliases = (alias for module in project.ray_modules for alias in module.nodes(ast.alias))
+    return any(imported_name(alias).startswith("ray.rllib") for alias in aliases)
+
+
 def _is_rllib(launch: Launch, settings: Settings, project: Project) -> bool:
     if launch.certain or any(map(tracer(project).is_root, settings.bases)):
         return True
     keys = {entry.key for entry in settings.entries} & TELLING
-    return len(keys) > 1 or (not settings.complete and "rllib" in module_of(launch.call).text)
+    return len(keys) > 1 or (not settings.complete and _imports_rllib(project))
 
 
 def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:

@@ -72,6 +72,8 @@ class Tracer:
         callee = node.func
         if isinstance(callee, ast.Attribute) and callee.attr == "from_dict":
             callee = callee.value
+            if isinstance(callee, ast.Call):
+                return self.is_root(callee)
         return any(map(self.is_config_class, self._flow.origins(callee)))
 
     def is_config_class(self, node: ast.AST) -> bool:

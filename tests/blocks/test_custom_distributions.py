@@ -9,7 +9,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID, Columns
 from ray.rllib.models import MODEL_DEFAULTS, ModelCatalog
 from ray.rllib.models.torch import torch_action_dist
 from ray.rllib.utils.spaces.simplex import Simplex
-from rllib_migrate.codemods.rules.distributions.catalog import REPLACEMENTS, chosen_distribution
+from rllib_migrate.codemods.models.distributions import REPLACEMENTS, chosen_distribution
 from support.blocks import load_blocks
 from support.migration import index, migrate
 from support.old_and_new import assert_same, assert_same_weights, observations, old_space, seeded

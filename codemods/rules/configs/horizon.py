@@ -1,12 +1,18 @@
+import ast
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from ...configs.certainty import text_at
 from ...configs.editor import is_plain
 from ...configs.rewrites import dropped, is_searched, movable_runs, only
 from ...configs.runs import Run
-from ...engine.edits import block, code, replace
+from ...configs.tracing import tracer
+from ...engine.edits import block, code, operand, replace
 from ...engine.findings import Finding, Stage, automatic, rule
+from ...index import lexical
 from ...index.project import Project
+from ...index.scopes import fresh_name
+from ...index.syntax import source_of
 
 
 @rule(
@@ -37,12 +43,24 @@ def _limited(run: Run) -> Iterator[Finding]:
     texts = [text_at(project, entry.value, env) for env in envs]
     if not envs or None in texts or run.settings.reads_of("env"):
         return
-    if any(is_searched(project, value) for value in (entry.value, *envs)):
+    inner = (env.args[0] if _is_choice(project, env) else env for env in envs)
+    if any(is_searched(project, value) for value in (entry.value, *inner)):
         return
     if run.constant("soft_horizon") or run.constant("no_done_at_end"):
         return
     message = "`horizon` is now a limit inside the environment."
     yield dropped(run, entry, message)
     for env, text in zip(envs, texts, strict=True):
-        limited = f"{block('time_limited', 'time_limited')}({code(env)}, {text})"
-        yield automatic(env, message, [replace(env, limited)], [run.anchor])
+        limit, name = (
+            block("time_limited", "time_limited"),
+            fresh_name("env", lexical.names(source_of(entry.value))),
+        )
+        change = replace(env, f"{limit}({code(env)}, {text})")
+        if _is_choice(project, env):
+            choices = env.args[0]
+            change = replace(choices, f"[{limit}({name}, {text}) for {name} in {operand(choices)}]")
+        yield automatic(env, message, [change], [run.anchor])
+
+
+def _is_choice(project: Project, node: ast.expr) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and tracer(project).choices(node) is not None

@@ -1,15 +1,15 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.links import linked_modules
 from ...configs.model_plan import Mode, model_plans
-from ...configs.registry import DISTRIBUTION, MODEL, Registration, is_tensorflow, registrations
-from ...configs.runs import runs
+from ...configs.registry import Registration, is_tensorflow, registrations
+from ...configs.runs import Run, runs
 from ...engine.edits import Change, block, code, drop_import, remove, replace
 from ...engine.findings import Finding, Link, Stage, automatic, link, rule
+from ...index.module import Module
 from ...index.project import Project
 from ...index.syntax import module_of, parent
-
-_REPLACEMENT = {MODEL: "register_model", DISTRIBUTION: "register_distribution"}
 
 
 @rule(
@@ -25,40 +25,46 @@ def model_registration(project: Project) -> Iterator[Finding | Link]:
     """
     modes: dict[Registration, set[Mode]] = {}
     for plan in model_plans(project):
-        for variant in (*plan.variants, *plan.sub_models):
-            for choice in (*variant.choices, *(choice for _, choice in variant.distributions)):
-                for registration in choice.registrations:
-                    modes.setdefault(registration, set()).add(plan.mode)
-    unseen = [
-        run.anchor for run in runs(project) if not run.settings.complete and not run.model.nodes
-    ]
-    for kind, name in _REPLACEMENT.items():
-        for registration in registrations(project, kind):
-            call, classes = registration.call, registration.classes.own
-            if not classes or all(is_tensorflow(project, cls) for cls in classes):
-                continue
-            if registration not in modes:  # A config that cannot be traced may name it.
-                yield link(*classes, *unseen)
-            wanted = Mode.CHOSEN in modes.get(registration, ()) or (
-                unseen and registration not in modes
+        for choice in (c for v in (*plan.variants, *plan.sub_models) for c in v.choices):
+            for registration in choice.registrations:
+                modes.setdefault(registration, set()).add(plan.mode)
+    unseen = [run for run in runs(project) if run.settings.opaque and not run.model.nodes]
+    for registration in registrations(project):
+        call, classes = registration.call, registration.classes.own
+        if not classes or all(is_tensorflow(project, cls) for cls in classes):
+            continue
+        # A config that cannot be traced may name what is registered where it runs.
+        naming = [run.anchor for run in unseen if _can_see(run, module_of(call))]
+        naming = [] if registration in modes else naming
+        yield link(*classes, *naming)
+        kept = naming or Mode.CHOSEN in modes.get(registration, ())
+        if kept or not isinstance(parent(call), ast.Expr) or _is_in_loop(call):
+            message = "`register_custom_model` is now `register_model`."
+            yield automatic(call, message, _replaced(call), classes)
+        else:
+            changes = [remove(parent(call)), *_unused_imports(project, registration)]
+            yield automatic(
+                call, "Specs name the class, so it is not registered.", changes, classes
             )
-            if wanted or not isinstance(parent(call), ast.Expr) or _is_in_loop(call):
-                changes = _replaced(registration, name)
-                yield automatic(call, f"`{kind}` is now `{name}`.", changes, classes)
-            else:
-                changes = [remove(parent(call)), *_unused_imports(project, registration)]
-                yield automatic(
-                    call, "Specs name the class, so it is not registered.", changes, classes
-                )
+
+
+def _can_see(run: Run, module: Module) -> bool:
+    """Whether one script can hold both."""
+    project = run.project
+    return any(
+        own is module
+        or module in linked_modules(project, own)
+        or own in linked_modules(project, module)
+        for own in run.modules
+    )
 
 
 def _is_in_loop(call: ast.Call) -> bool:
     return isinstance(parent(parent(call)), ast.For)
 
 
-def _replaced(registration: Registration, name: str) -> list[Change]:
-    call = registration.call
-    changes: list[Change] = [replace(call.func, block("chosen_model", name))]
+def _replaced(call: ast.Call) -> list[Change]:
+    changes: list[Change] = [replace(call.func, block("chosen_model", "register_model"))]
     by_name = sorted(call.keywords, key=lambda keyword: not (keyword.arg or "").endswith("name"))
     for keyword, wanted in zip(call.keywords, by_name, strict=True):
         changes += [replace(keyword, code(wanted.value))] if keyword.arg else []

@@ -52,11 +52,11 @@ def model_settings(project: Project) -> Iterator[Finding | Link]:
     """
     movable = set(movable_runs(project))
     for plan in model_plans(project):
-        yield link(plan.run.anchor, *plan.classes)
+        yield link(*plan.anchors)
         if plan.run not in movable:
             continue
         if plan.run.find(_OPTIONS) and plan.top.given:
-            message = "`model` is ignored beside `model_config`. Merge the two."
+            message = "Only one of `model` and `model_config` can stay. Merge the two."
             yield blocker(plan.run, plan.top.given[0].name, message)
             continue
         yield from _copied_keys(plan)
@@ -114,7 +114,7 @@ def _spec(plan: ModelPlan) -> Iterator[Finding]:
         )
         return
     options = {} if _takes_options(plan) else _added(plan)
-    chosen = chosen_class(plan, run.algorithm, options)
+    chosen = chosen_class(plan, options)
     if plan.per_policy:
         yield from _chosen_per_policy(plan, chosen)
     elif plan.site or run.settings.bases:

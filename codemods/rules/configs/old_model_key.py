@@ -33,7 +33,8 @@ def old_model_key(project: Project) -> Iterator[Finding]:
                     other = edit.put(entry, "lstm_use_prev_reward", code(entry.value))
                     changes = together(rename_key(entry.name, "lstm_use_prev_action"), other)
                     yield automatic(entry.name, "This option is now two.", changes, [run.anchor])
-        yield from _shared_layers(run)
+        if not run.on_new_stack:
+            yield from _shared_layers(run)
 
 
 def _shared_layers(run: Run) -> Iterator[Finding]:

@@ -2,7 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.editor import builder_today, can_place, editor, is_plain, respell, together
-from ...configs.keys import ATTRIBUTE_OF, BUILDER_OF, RENAMED
+from ...configs.keys import ATTRIBUTE_OF, BUILDER_OF, PRIVATE, RENAMED
 from ...configs.rewrites import dropped, movable_runs
 from ...configs.runs import Run
 from ...configs.settings import Entry, Form, Settings
@@ -49,8 +49,7 @@ def _entry(run: Run, settings: Settings, entry: Entry) -> Iterator[Finding]:
         return
     untranslated = entry.on_object and entry.key in ATTRIBUTE_OF
     builder = BUILDER_OF.get(key) if entry.builder else None
-    deprecated_place = entry.method == "training" and builder == "learners"
-    misplaced = builder not in (None, builder_today(entry.method)) and not deprecated_place
+    misplaced = builder not in (None, builder_today(entry.method)) and key not in PRIVATE
     if entry.key not in RENAMED and not untranslated and not misplaced:
         return
     message = f"`{entry.key}` is now `{key}`" + (f", in `{builder}`." if misplaced else ".")

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...configs.model_plan import ModelPlan, Variant, model_plans
+from ...configs.model_plan import ModelPlan, Variant, has_own_options, model_plans
 from ...configs.rewrites import blocker, movable_runs, only
 from ...engine.findings import Finding, Stage, rule
 from ...index.flow import UNKNOWN
@@ -26,7 +26,9 @@ def unmovable_model(project: Project) -> Iterator[Finding]:
         if plan.run in movable:
             for variant in (*plan.variants, *plan.sub_models):
                 yield from _of_variant(plan, variant)
-    for run in movable:
+    for run in movable_runs(project):
+        for entry in run.find("model") if run.on_new_stack and has_own_options(run) else ():
+            yield blocker(run, entry.name, "The new stack ignores `model`. Use `model_config`.")
         for entry in run.evaluation.find("model"):
             yield blocker(
                 run, entry.name, "Evaluation uses the trained module. Delete `model` here."
@@ -49,7 +51,7 @@ def _of_variant(plan: ModelPlan, variant: Variant) -> Iterator[Finding]:
         for entry in variant.entries(key):
             if not only(run.project, entry.value, None, False):
                 yield blocker(run, entry.name, f"The new stack has no `{key}`. {advice}")
-    for entry, choice in (*variant.models, *variant.distributions):
+    for entry, choice in variant.models:
         if choice.foreign:
             message = "This names a library's old-stack class. Copy it into the project, and rerun."
             yield blocker(run, entry.name, message)
@@ -60,6 +62,10 @@ def _of_variant(plan: ModelPlan, variant: Variant) -> Iterator[Finding]:
             message = (
                 "SAC now takes a policy and a Q network. Name them in its two sub-model dicts."
             )
+            yield blocker(run, entry.name, message)
+    for entry, _, distribution in variant.distributions if run.algorithm != "DQN" else ():
+        if plan.sub_models or distribution.text is None:
+            message = "The module now picks its distribution. Wrap it in `with_distribution`."
             yield blocker(run, entry.name, message)
     if run.algorithm in ("DQN", "SAC") and variant.constant("use_lstm"):
         for entry in variant.entries("use_lstm"):

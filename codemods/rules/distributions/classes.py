@@ -5,7 +5,13 @@ from ...engine.edits import block, ref, replace
 from ...engine.findings import Finding, Link, Stage, automatic, link, manual, rule
 from ...index.project import Project
 from ...index.syntax import ancestors, module_of, parent
-from .catalog import OLD_MODELS, OLD_PACKAGES, REPLACEMENTS, distribution_classes, registrations
+from ...models.distributions import (
+    OLD_MODELS,
+    OLD_PACKAGES,
+    REPLACEMENTS,
+    distribution_classes,
+    registrations,
+)
 
 TORCH_MODULE = "ray.rllib.core.rl_module.torch.TorchRLModule"
 

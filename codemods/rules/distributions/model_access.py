@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
 from ...index.syntax import call_of, enclosing, is_read, parent, positional_parameters
-from .catalog import OLD_MODELS, distribution_classes
+from ...models.distributions import OLD_MODELS, distribution_classes
 
 # What a ModelV2 had and a converted module lacks, or holds with another meaning.
 CHANGED_MEMBERS = {

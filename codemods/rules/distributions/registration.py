@@ -5,7 +5,7 @@ from ...engine.edits import drop_import, remove
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.syntax import parent
-from .catalog import registrations
+from ...models.distributions import registrations
 
 
 @rule(

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from ...engine.edits import block, ref_to
-from ...index.project import Project, fact
-from ...index.syntax import argument, call_of, parent
+from ..engine.edits import block, ref_to
+from ..index.project import Project, fact
+from ..index.syntax import argument, call_of, parent
 
 OLD_PACKAGES = (
     "ray.rllib.models.torch.torch_action_dist.",
