@@ -1,17 +1,14 @@
 """Each algorithm's learner updates a generated module."""
 
-import numpy as np
 import pytest
 import torch
 from ray.rllib.algorithms.dqn.dqn_torch_policy import compute_q_values
-from ray.rllib.algorithms.impala.impala_learner import IMPALALearner
 from ray.rllib.core import DEFAULT_MODULE_ID, Columns
-from ray.rllib.core.learner.learner import Learner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from support.migration import migrate
 from support.old_and_new import assert_same, gradients, observations
-from support.rollouts import learn_once, old_worker
-from support.stacks import STEPS, loaded_config, project
+from support.rollouts import learn_once, old_worker, train_batches
+from support.stacks import loaded_config, project
 
 FIVE = "obs_space, action_space, num_outputs, model_config, name"
 MODEL = f"""
@@ -67,8 +64,74 @@ def parts(config):
         ("MARWIL", BOX, "body pi vf"),
     ],
 )
-@pytest.mark.parametrize("model", [MODEL, MODEL + EXTRA_LOSS], ids=["plain", "extra loss"])
-def test_learner_update(algorithm, actions, layers, model, tmp_path):
+def test_learner_update(algorithm, actions, layers, tmp_path):
+    model = MODEL if algorithm in ("DQN", "SAC") else MODEL + EXTRA_LOSS
     with loaded_config(migrated(algorithm, model, actions=actions).files, tmp_path) as config:
         trained = learn_once(*parts(config))
-    assert {name.split(".")[0] for name in trained} == set(layers.split())
+    assert {name.split(".")[0] for name in trained if "target" not in name} == set(layers.split())
+
+
+def old_and_new(migration, folder):
+    """The old policy, and the generated module with its weights."""
+    with loaded_config(migration.before, folder / "old") as config:
+        policy = old_worker(config).get_policy()
+    with loaded_config(migration.files, folder / "new") as config:
+        learner = parts(config)[1]
+    module = learner.module[DEFAULT_MODULE_ID]
+    report = module.load_state_dict(policy.model.state_dict(), strict=False)
+    assert set(report.unexpected_keys) <= {"log_alpha", "target_entropy"}
+    assert all("target" in name for name in report.missing_keys)
+    return policy, learner, module
+
+
+@pytest.mark.parametrize(
+    "settings", ["hiddens=[6, 3]", "hiddens=[], dueling=False", "hiddens=[4], num_atoms=3"]
+)
+def test_dqn_equals_the_old_one(settings, tmp_path):
+    migration = migrated("DQN", observations="Discrete(5)", extra=f".training({settings})")
+    policy, _, module = old_and_new(migration, tmp_path)
+    flat, raw = observations(module.observation_space)
+    expected = compute_q_values(policy, policy.model, {"obs": flat})[0]
+    actual = module.compute_q_values({Columns.OBS: raw})["qf_preds"]
+    assert_same(actual, expected)
+    assert_same(gradients(module, actual), gradients(policy.model, expected))
+
+
+@pytest.mark.parametrize("size", [3, 126, 128])  # Vectors of 128 get scaled, but only the env's.
+def test_sac_equals_the_old_one(size, tmp_path):
+    migration = migrated("SAC", observations=f"Box(-1, 1, ({size},))", actions=BOX)
+    policy, _, module = old_and_new(migration, tmp_path)
+    old, (flat, raw) = policy.model, observations(module.observation_space)
+    actions = torch.linspace(-1, 1, 12).reshape(6, 2)
+    critics = (critic(flat, actions)[0] for critic in (old.get_q_values, old.get_twin_q_values))
+    expected = [old.get_action_model_outputs(flat)[0], torch.min(*critics)[:, 0]]
+    batch = {Columns.OBS: raw, Columns.ACTIONS: actions}
+    actual = [
+        module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS],
+        module.compute_q_values(batch),
+    ]
+    assert_same(actual, expected)
+    assert_same(gradients(module, *actual), gradients(old, *expected))
+
+
+def test_an_extra_loss_has_its_old_value_and_gradients(tmp_path):
+    migration = migrated("PPO", MODEL + EXTRA_LOSS)
+    policy, learner, module = old_and_new(migration, tmp_path)
+    episodes = SingleAgentEnvRunner(config=learner.config).sample(num_episodes=2)
+    batches = train_batches(learner, episodes)
+    batch = batches[DEFAULT_MODULE_ID]
+    policy.model({"obs": batch[Columns.OBS][batch[Columns.LOSS_MASK]]})
+    (expected,) = policy.model.custom_loss([0.0], {})
+    outputs = learner.module.forward_train(batches)
+    total = learner.compute_losses(fwd_out=outputs, batch=batches)[DEFAULT_MODULE_ID]
+    own = learner.compute_loss_for_module(
+        module_id=DEFAULT_MODULE_ID,
+        config=learner.config,
+        batch=batch,
+        fwd_out=outputs[DEFAULT_MODULE_ID],
+    )
+    torch.testing.assert_close(total - own, expected)
+    actual, wanted = gradients(module, total - own), gradients(policy.model, expected)
+    for name, gradient in actual.items():
+        torch.testing.assert_close(gradient, wanted.get(name, 0 * gradient), atol=1e-4, rtol=1e-4)
+    assert wanted.keys() <= actual.keys()

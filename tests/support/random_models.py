@@ -49,24 +49,29 @@ CONSTRUCTORS = [
     ("obs_space, *args, width=4", "super().__init__(obs_space, *args)", "width"),
 ]
 # What follows `h = ...` in the forward pass, which must set `out`; and the critic.
+PI = "\nout = self.pi(h)"
+VF = "return self.vf(self.STASH).view(-1)"
 STASHES = [
-    ("self.STASH = h\nout = self.pi(h)", "return self.vf(self.STASH).reshape(-1)"),
-    ("self.STASH = self.vf(h)\nout = self.pi(h)", "return self.STASH.flatten()"),
+    ("self.STASH = h" + PI, "return self.vf(self.STASH).reshape(-1)"),
+    ("self.STASH = self.vf(h)" + PI, "return self.STASH.flatten()"),
     ("out, self.STASH = self.pi(h), self.vf(h)[..., 0]", "return self.STASH.reshape(-1)"),
-    ("self.STASH = h\nh = h * 2\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
-    ("self.STASH = h\nself.STASH = self.STASH + 1\nout = self.pi(self.STASH)", "return self.vf(self.STASH).view(-1)"),
-    ("self.STASH = h.detach()\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
-    ("out = self.pi(h)\nself.STASH = h\nself.top = out.max(-1)[0]", "return (self.vf(self.STASH)[..., 0] + self.top).view(-1)"),
-    ("self.STASH = [h, h * h]\nout = self.pi(h)", "return self.vf(sum(self.STASH)).view(-1)"),
-    ('self.kept["h"] = h\nout = self.pi(h)', 'return self.vf(self.kept["h"]).view(-1)'),
-    ("self.keep(h)\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
-    ("self.STASH = h\nout = self.pi(h)", 'assert self.STASH is not None, "too soon"\nreturn self.critic()'),
-    ("if self.wide:\n    self.STASH = h\nelse:\n    self.STASH = -h\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
-    ("for _ in range(2):\n    h = h.sin()\n    self.STASH = h\nout = self.pi(h)", "return self.vf(self.STASH).view(-1)"),
-    ("self.STASH = h\nout = self.pi(h)", "with torch.no_grad():\n    scale = self.STASH.abs().sum(-1).view(-1)\nreturn self.vf(self.STASH).view(-1) * scale"),
-    ("v = self.vf(h)\nout = self.pi(h) + v\nself.STASH = v", "return torch.reshape(self.STASH, [-1])"),
-    ("self.STASH = h\nout = self.pi(h)\nout[..., 0] += 1", "value = self.vf(self.STASH)\nreturn value.view(-1)"),
-]  # fmt: skip
+    ("self.STASH = h\nh = h * 2" + PI, VF),
+    ("self.STASH = h\nself.STASH = self.STASH + 1\nout = self.pi(self.STASH)", VF),
+    ("self.STASH = h.detach()" + PI, VF),
+    ("self.STASH = h" + PI + "\nself.top = out.max(-1)[0]", VF + " + self.top.view(-1)"),
+    ("self.STASH = [h, h * h]" + PI, "return self.vf(sum(self.STASH)).view(-1)"),
+    ('self.kept["h"] = h' + PI, 'return self.vf(self.kept["h"]).view(-1)'),
+    ("self.keep(h)" + PI, VF),
+    ("self.STASH = h" + PI, 'assert self.STASH is not None, "too soon"\nreturn self.critic()'),
+    ("if self.wide:\n    self.STASH = h\nelse:\n    self.STASH = -h" + PI, VF),
+    ("for _ in range(2):\n    h = h.sin()\n    self.STASH = h" + PI, VF),
+    (
+        "self.STASH = h" + PI,
+        f"with torch.no_grad():\n    x = self.STASH.sum(-1)\n{VF} * x.view(-1)",
+    ),
+    ("v = self.vf(h)\nout = self.pi(h) + v\nself.STASH = v", "return self.STASH.reshape([-1])"),
+    ("self.STASH = h" + PI + "\nout[..., 0] += 1", "v = self.vf(self.STASH)\nreturn v.view(-1)"),
+]
 HELPERS = {
     "self.keep(": "def keep(self, features):\n    self.STASH = features.cos()",
     "self.critic(": "def critic(self):\n    return self.vf(self.STASH).view(-1)",
@@ -82,7 +87,11 @@ def observation_space(rng, depth=0):
     if kind == "leaf":
         return rng.choice(OBSERVATION_LEAVES)
     first, second = observation_space(rng, depth + 1), observation_space(rng, depth + 1)
-    return f'Dict({{"z": {first}, "a": {second}}})' if kind == "Dict" else f"Tuple([{first}, {second}])"
+    return (
+        f'Dict({{"z": {first}, "a": {second}}})'
+        if kind == "Dict"
+        else f"Tuple([{first}, {second}])"
+    )
 
 
 def reading(rng, observations):
@@ -100,7 +109,9 @@ def reading(rng, observations):
         key = '"z"' if observations.startswith("Dict") else "0"
         if not observations.partition("(")[2].lstrip('[{"z: ').startswith(("Dict", "Tuple")):
             size = f"get_preprocessor(original[{key}])(original[{key}]).size"
-            restored = 'restore_original_dimensions(input_dict["obs_flat"], self.obs_space, "torch")'
+            restored = (
+                'restore_original_dimensions(input_dict["obs_flat"], self.obs_space, "torch")'
+            )
             ways += [(size, f"{obs}[{key}].flatten(1)") for obs in ('input_dict["obs"]', restored)]
     return rng.choice(ways)
 
@@ -124,11 +135,15 @@ def random_project(seed):
     if kind == "forward_rnn":
         size, inputs = "int(np.prod(self.obs_space.shape))", "inputs"
     elif kind != "inner" and rng.random() < 0.3:
-        column = rng.choice(["prev_rewards", "prev_actions"] if "[" not in actions else ["prev_rewards"])
-        inputs = f'({inputs} + input_dict["{column}"].float().reshape(len(input_dict["obs_flat"]), -1).sum(1, True))'
+        column = rng.choice(
+            ["prev_rewards", "prev_actions"] if "[" not in actions else ["prev_rewards"]
+        )
+        earlier = f'input_dict["{column}"].float().reshape(len(input_dict["obs_flat"]), -1)'
+        inputs = f"({inputs} + {earlier}.sum(1, True))"
     trunk = f"h = torch.tanh(self.body({inputs}) / 4)"
     if kind == "inner":
-        layers = ['self.body = FullyConnectedNetwork(self.obs_space, self.action_space, width, self.model_config, "body")']  # fmt: skip
+        arguments = 'self.obs_space, self.action_space, width, self.model_config, "body"'
+        layers = [f"self.body = FullyConnectedNetwork({arguments})"]
         trunk = 'h, _ = self.body({"obs": input_dict["obs_flat"]})'
         if "fcnet_hiddens" not in width:
             options.append('"fcnet_hiddens": [3]')
@@ -138,17 +153,23 @@ def random_project(seed):
         options.append('"use_lstm": True, "lstm_cell_size": 4')
     elif kind != "plain":
         layers.append("self.gru = nn.GRU(width, width, batch_first=True)")
-        methods.append(method("get_initial_state(self)", "return [torch.ones(self.gru.hidden_size)]"))
+        methods.append(
+            method("get_initial_state(self)", "return [torch.ones(self.gru.hidden_size)]")
+        )
         state = "[last[0]]"
         if kind == "forward_rnn":
             base, forward = "RecurrentNetwork", "forward_rnn(self, inputs, state, seq_lens)"
             trunk += "\nh, last = self.gru(h, state[0][None])"
         else:
             trunk += '\nh = add_time_dimension(h, seq_lens=seq_lens, framework="torch")'
-            trunk += "\nh, last = self.gru(h, state[0].unsqueeze(0))\nh = h.reshape(-1, h.shape[-1])"
+            trunk += (
+                "\nh, last = self.gru(h, state[0].unsqueeze(0))\nh = h.reshape(-1, h.shape[-1])"
+            )
     if kind in ("plain", "inner"):
         if rng.random() < 0.25:
-            methods.append(method("custom_loss(self, policy_loss, loss_inputs)", rng.choice(EXTRA_LOSSES)))
+            methods.append(
+                method("custom_loss(self, policy_loss, loss_inputs)", rng.choice(EXTRA_LOSSES))
+            )
     else:
         options.append(f'"max_seq_len": {rng.choice([3, 20])}')
 
@@ -157,7 +178,8 @@ def random_project(seed):
         base_call,
         "nn.Module.__init__(self)",
         f"width = {width}" * (width != "width"),
-        'original = getattr(self.obs_space, "original_space", self.obs_space)' * ("original" in size),
+        'original = getattr(self.obs_space, "original_space", self.obs_space)'
+        * ("original" in size),
         f"size = {size}",
         *layers,
         f"self.pi = nn.Linear(width, {outputs})",
@@ -165,7 +187,10 @@ def random_project(seed):
         "self.wide = width > 4",
         "self.kept = {}" if "kept" in stash else rng.choice(["self.STASH = None", ""]),
     )
-    methods += [method(forward, trunk, stash, f"return out, {state}"), method("value_function(self)", critic)]
+    methods += [
+        method(forward, trunk, stash, f"return out, {state}"),
+        method("value_function(self)", critic),
+    ]
     methods += (text for call, text in HELPERS.items() if call in stash + critic)
     methods.insert(0, constructor)
     # Some projects spread the methods over a base class and a subclass.
@@ -176,5 +201,7 @@ def random_project(seed):
         if own:
             source += f"\n\nclass {head}:\n" + textwrap.indent("\n\n".join(own), "    ") + "\n"
     names = ["_features", "_value", "value_out", "config", "embeddings", "batch", "_hidden"]
-    source = source.replace("STASH", rng.choice(names)).replace("BASE", base).replace("CLASS", first)
+    source = (
+        source.replace("STASH", rng.choice(names)).replace("BASE", base).replace("CLASS", first)
+    )
     return project(source, observations, actions, ", ".join(options))
