@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PROJECT = Path(__file__).parents[1] / "fixtures" / "quickstart"
+PROJECT = Path(__file__).parents[1] / "fixtures" / "quickstart" / "before"
 LIMIT_SECONDS = 15
 TOOL = [sys.executable, "-m", "rllib_migrate.cli"]
 COMMANDS = {
@@ -23,7 +23,9 @@ COMMANDS = {
     # An optimizer, because torch imports half of itself when the first one is made.
     "imports alone, one process": [
         *(sys.executable, "-c"),
-        "import os, torch, ray.rllib.algorithms.ppo; torch.optim.Adam([torch.zeros(1)]); os._exit(0)",
+        "import os, torch, ray.rllib.algorithms.ppo\n"
+        "torch.optim.Adam([torch.zeros(1)])\n"
+        "os._exit(0)",
     ],
 }
 

@@ -18,7 +18,7 @@ def in_this_process(config: AlgorithmConfig, *, callbacks: bool) -> AlgorithmCon
     config.num_env_runners = config.num_learners = config.evaluation_num_env_runners = 0
     config.num_gpus = config.num_gpus_per_learner = config.num_gpus_per_env_runner = 0
     config.num_aggregator_actors_per_learner = 0
-    config.gym_env_vectorize_mode = "sync"
+    config.gym_env_vectorize_mode = AlgorithmConfig().gym_env_vectorize_mode
     config.remote_worker_envs = config.render_env = config.compress_observations = False
     config.evaluation_interval = config.output = None
     config.evaluation_parallel_to_training = False

@@ -11,6 +11,7 @@ import torch
 import tree
 from ray.rllib.connectors.learner import GeneralAdvantageEstimation
 from ray.rllib.core import Columns
+from ray.rllib.core.rl_module.apis import SelfSupervisedLossAPI
 from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 
 from ..checkpoint.weights import match_weights
@@ -261,7 +262,14 @@ class _PolicyCheck:
 
     def _check_extra_loss(self, new: Outputs) -> None:
         old = self.old.training
-        if self.model.own_policy_class:
+        learner, methods = self.pair.learner, self.model.own_training_methods
+        stock = type(learner).__module__.startswith("ray.") and not (
+            learner.config._learner_connector or isinstance(self.module, SelfSupervisedLossAPI)
+        )
+        if methods and stock:
+            detail = f"nothing replaces {self.model.own_policy_class}.{methods[0]}"
+            self._report("loss", "differs", detail)
+        elif self.model.own_policy_class:
             detail = f"{self.model.own_policy_class} is a Policy class of your own"
             self._report("loss", "unchecked", detail)
         elif old.extra_loss or new.extra_loss:

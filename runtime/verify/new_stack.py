@@ -1,9 +1,8 @@
 """Builds the new side's env runner and learner, and compares them with the recording."""
 
 import contextlib
-import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 from unittest import mock
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
@@ -85,27 +84,25 @@ def _build(
     if rollout.stand_in is not None:
         use_stand_in(config, rollout.stand_in, rollout.acting or [])
     runner_class = MultiAgentEnvRunner if config.is_multi_agent else SingleAgentEnvRunner
-    with _modules_built_plainly():
+    with mock.patch.object(RLModuleSpec, "build", _build_plainly):
         seed_everything(0)
-        runner = runner_class(config=config)
+        runner = (config.env_runner_cls or runner_class)(config=config)
         learner = config.build_learner(spaces=runner.get_spaces())
     return Pair(rollout, runner, learner, names, algorithm, request, report)
 
 
-@contextlib.contextmanager
-def _modules_built_plainly() -> Iterator[None]:
-    """Seeded, and without RLlib's second try, which hides an AttributeError in `setup`."""
-    original = RLModuleSpec.get_rl_module_config
+def _build_plainly(spec: RLModuleSpec, build: Callable = RLModuleSpec.build) -> Any:
+    """Seeded, and so that RLlib cannot hide or swallow an AttributeError in `setup`."""
+    setup = cast(Any, spec.module_class).setup
 
-    def no_second_try(spec: RLModuleSpec) -> Any:
-        if isinstance(error := sys.exc_info()[1], AttributeError):
-            raise error
-        return original(spec)
+    def loud_setup(module: Any) -> None:
+        try:
+            setup(module)
+        except AttributeError as error:
+            raise RuntimeError(f"setup() failed: {error}") from error
 
-    with mock.patch.multiple(
-        RLModuleSpec, get_rl_module_config=no_second_try, build=seeded(RLModuleSpec.build)
-    ):
-        yield
+    with mock.patch.object(spec.module_class, "setup", loud_setup):
+        return seeded(build)(spec)
 
 
 def _check_settings(config: AlgorithmConfig, recording: Recording, pair: Pair) -> None:
@@ -121,11 +118,12 @@ def _check_settings(config: AlgorithmConfig, recording: Recording, pair: Pair) -
     for policy, old in recording.policy_settings.items():
         module_id = pair.names[policy]
         if not old:
-            reason = "the old policy has no torch model; its actions were replayed"
-            report.add(policy, "outputs", "unchecked", reason)
+            _check_heuristic(pair, policy)
             continue
         new = settings.of_policy(config.get_config_for_module(module_id), config, pair.algorithm)
         new["policies_to_train"] = bool(pair.learner.should_module_be_updated(module_id))
+        optimizers = pair.learner.get_optimizers_for_module(module_id)
+        new |= settings.of_optimizers([optimizer for _, optimizer in optimizers])
         suffix = f" of {policy}" if len(pair.names) > 1 else ""
         changed += [name + suffix for name in settings.differing(old, new)]
         count += len(new)
@@ -133,3 +131,12 @@ def _check_settings(config: AlgorithmConfig, recording: Recording, pair: Pair) -
         report.add(None, "settings", "differs", ", ".join(changed))
     else:
         report.add(None, "settings", "equal", f"{count} compared")
+
+
+def _check_heuristic(pair: Pair, policy: str) -> None:
+    """The new stack ignores a `policy_class`, and puts a default network in its place."""
+    if type(pair.on_learner(policy)).__name__.startswith("Default"):
+        pair.report.add(policy, "weights", "differs", "it had no model, and has a default one now")
+    else:
+        reason = "the old policy has no torch model; its actions were replayed"
+        pair.report.add(policy, "outputs", "unchecked", reason)

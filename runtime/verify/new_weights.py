@@ -77,8 +77,8 @@ def _changed_options(model: Model, module: nn.Module, match: WeightMatch) -> Ite
     for name, value in options.items():
         if value and name not in model.training_options and "target" not in name:
             yield f"{name} is new"
-    for name in model.initial_sizes.keys() & match.links.keys():
-        if match.links[name].tensor.requires_grad == (name in model.frozen):
+    for name, link in match.links.items():
+        if name in model.initial_sizes and link.tensor.requires_grad == (name in model.frozen):
             yield f"{name} is frozen on one side only"
 
 

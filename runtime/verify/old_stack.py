@@ -40,6 +40,8 @@ def record(config: AlgorithmConfig, request: Request) -> Recording:
     spaces = spaces_by_policy(config, request) if request.uses_stand_in else None
     run = _OldRun(config, request, spaces, list(spaces) if spaces else None)
     recording = Recording(algorithm, run_settings, run.policy_settings(), [run.roll_out()])
+    for name in settings.not_comparable(config):
+        recording.unchecked.append((None, name, "the new stack has nothing to compare it with"))
 
     if idle := [name for name in run.rollout.models if name not in run.rollout.batches]:
         # For example opponents that join a league later.
@@ -134,6 +136,13 @@ class _OldRun:
             max_seq_len=policy.config["model"]["max_seq_len"] if policy.is_recurrent() else None,
             has_values=self.algorithm != "DQN" and policy.config.get("beta") != 0,
             own_policy_class=None if is_builtin else type(policy).__name__,
+            own_training_methods=[
+                method
+                for method in ("loss", "postprocess_trajectory")
+                if not getattr(getattr(policy, method, None), "__module__", "ray.").startswith(
+                    "ray."
+                )
+            ],
         )
 
     def policy_settings(self) -> dict[str, dict[str, Any]]:
@@ -141,6 +150,7 @@ class _OldRun:
         return {
             name: {
                 **settings.of_policy(spec.config, self.config, self.algorithm),
+                **settings.of_optimizers(getattr(self.worker.policy_map[name], "_optimizers", [])),
                 "policies_to_train": bool(is_trained(name, None)),
             }
             if name in self.rollout.models

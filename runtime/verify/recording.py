@@ -68,6 +68,7 @@ class Model:
     max_seq_len: int | None
     has_values: bool
     own_policy_class: str | None
+    own_training_methods: list[str]  # Of that class.
 
 
 @dataclass

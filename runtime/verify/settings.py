@@ -77,6 +77,21 @@ def of_policy(config: AlgorithmConfig, run: AlgorithmConfig, algorithm: str) -> 
     return _plain(found)
 
 
+def of_optimizers(optimizers: list[Any]) -> dict[str, Any]:
+    """Nothing for an untrained policy, or for SAC, whose optimizers no setting could change."""
+    if len(optimizers) != 1:
+        return {}
+    options = map(optimizers[0].defaults.get, ("eps", "betas", "weight_decay"))
+    return {"optimizer": _plain([type(optimizers[0]), *options])}
+
+
+def not_comparable(old: AlgorithmConfig) -> list[str]:
+    """Old options in use that have no counterpart to look for."""
+    kind = old.exploration_config.get("type", "StochasticSampling")
+    usual = getattr(kind, "__name__", kind) in ("StochasticSampling", "EpsilonGreedy")
+    return [] if usual else ["exploration_config"]
+
+
 def ignored_by_new_stack(old: AlgorithmConfig) -> dict[str, bool]:
     """Old options that now need a connector or a callback, and whether each is in use."""
     return {

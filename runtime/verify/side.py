@@ -59,7 +59,10 @@ def describe(error: BaseException, job: Job) -> str:
     shown += [last for last in stack[-1:] if last not in shown and last.line]
     text = "".join([*traceback.format_list(shown), *traceback.format_exception_only(error)])
     text = f"{_side(job)} failed:\n{text.rstrip()}".replace(f"{job.tree}{os.sep}", "")
-    return "\n".join([text, *getattr(error, "verify_hints", [])])
+    hints = getattr(error, "verify_hints", [])
+    if any(frame.name.startswith("on_") for frame in frames(error)):
+        hints = ["If this callback needs a whole Algorithm to run, add --no-callbacks."]
+    return "\n".join([text, *hints])
 
 
 def _side(job: Job) -> str:

@@ -104,3 +104,51 @@ def test_report_names_a_setting_and_never_its_value(verified):
     report = verified("diary", ("old-secret", "new-secret"))
     assert results(report, "differs") == {"settings": "env_config"}
     assert "secret" not in report.as_json() + report.as_table()
+
+
+def with_policy_class(definition):
+    """Edits that give the policy "right" a class, which the new stack ignores."""
+    policies = '{"left": (None,) * 4, "bench": (None,) * 4, "right": (Own, None, None, {})}'
+    return [
+        ("def duel():", f"{definition}\n\ndef duel():"),
+        ('{"left", "right", "bench"}', policies),
+    ]
+
+
+def test_lost_policy_loss(verified):
+    edits = with_policy_class(
+        "from ray.rllib.algorithms.ppo.ppo_torch_policy import PPOTorchPolicy\n"
+        "class Own(PPOTorchPolicy):\n"
+        "    def loss(self, *args): return 2 * super().loss(*args)"
+    )
+    report = verified("duel", old_edits=edits)
+    assert results(report, "differs") == {"loss": "nothing replaces Own.loss"}
+
+
+def test_heuristic_that_became_a_default_network(verified):
+    edits = with_policy_class(
+        "from ray.rllib.policy.policy import Policy\n"
+        "class Own(Policy):\n"
+        "    def compute_actions(self, obs, *args, **kwargs): return [1] * len(obs), [], {}\n"
+        "    def get_weights(self): return {}\n"
+        "    def set_weights(self, weights): pass"
+    )
+    default = (
+        'RLModuleSpec(module_class=Diary), model_config={"max_seq_len": 3}',
+        'MultiRLModuleSpec(rl_module_specs={"left": RLModuleSpec(Diary), "right": RLModuleSpec(),'
+        '"bench": RLModuleSpec(Diary)}), model_config={"max_seq_len": 3}',
+    )
+    imports = ("import RLModuleSpec", "import MultiRLModuleSpec, RLModuleSpec")
+    report = verified("duel", imports, default, old_edits=edits)
+    assert [(c.policy, c.name) for c in report.having("differs")] == [("right", "weights")]
+
+
+def test_lost_optimizer_option(verified):
+    report = verified("greedy", old_edits=[("hiddens=[5]", "adam_epsilon=0.01, hiddens=[5]")])
+    assert results(report, "differs") == {"settings": "optimizer"}
+
+
+def test_spaces_from_a_checkpoint(verified):
+    checkpoint = FIXTURES.parent / "checkpoint" / "ray-2.9" / "mlp" / "checkpoint"
+    missing = ('"CartPole-v1"', '"NotInstalled-v0"')
+    assert verified("plain", missing, old_edits=[missing], spaces_from=checkpoint).status == 0
