@@ -166,7 +166,7 @@ class Net(Base):
         self.pi, self.vf = nn.Linear(4, num_outputs), nn.Linear(4, 1)
 
     def get_initial_state(self):
-        return [np.ones(4, np.float32)]
+        return [torch.ones(4)]
 
     def forward_rnn(self, inputs, state, seq_lens) -> tuple:
         out, h = self.gru(inputs, state[0][None])

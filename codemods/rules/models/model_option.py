@@ -19,10 +19,10 @@ from ...models.vocabulary import (
     after='{"custom_model": MyLSTM}',
 )
 def model_option(project: Project) -> Iterator[Finding]:
-    """A model option conflicts with the class, or has no counterpart.
+    """A config's option or algorithm conflicts with the model class.
 
     `use_lstm` wraps a model without a state; around a recurrent one, the old stack dropped its
-    keywords and its state. The new stack has neither `use_attention` nor `_time_major`.
+    keywords and its state.
     """
     for family, model in models(project).items():
         name = family.roots[0].name
@@ -56,16 +56,6 @@ def _conflicts(model: Model, use: ModelUse, name: str) -> Iterator[str]:
         yield (
             f"`use_lstm` adds an LSTM around `{name}`, which has a state of its own; the old stack "
             "then ignored that state and dropped its keywords. Remove `use_lstm`."
-        )
-    if use.options.get("use_attention") is True:
-        yield (
-            "The new stack has no `use_attention`. Use `use_lstm`, or write the attention layers "
-            "into a stateful module."
-        )
-    if use.options.get("_time_major") is True:
-        yield (
-            "The new stack has no time-major batches. Remove `_time_major` and make the model "
-            "batch-major."
         )
     if use.algorithm in ("DQN", "SAC") and (
         model.has_history or RECURRENT in model.family.old_bases

@@ -24,7 +24,7 @@ def old_model_use(project: Project) -> Iterator[Finding]:
     if not families(project):
         return
     inside = {cls for family in families(project) for cls in family.models}
-    inside.update(project.subclasses_of(*TF_BASES))
+    inside.update(project.subclasses_of(*TF_BASES, "ray.rllib.models.*action_dist.*"))
     bases = project.references(*(base.pattern for base in OLD_BASES), "ray.rllib.models.*.ModelV2")
     places = [
         (node, "The old catalog cannot build an RLModule. Construct the module's class directly.")
