@@ -33,7 +33,7 @@ class DataFiles:
     """Loaders that can also be given a file from outside the project."""
     experiments: list[Experiment] = field(default_factory=list)
     algorithms: dict[ast.AST, str] = field(default_factory=dict)
-    """By config, where the file names it."""
+    """By config, where the file or its name tells it."""
     only_names: set[str] = field(default_factory=set)
     """Files from which code takes the name of a model, for a config of its own."""
 

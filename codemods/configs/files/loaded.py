@@ -94,8 +94,9 @@ def _note_experiments(project: Project, shadow: Shadow, site: Site, uses: list[U
             for owner in nodes_at(shadow, site, use.path[:-1]):
                 names = {_algorithm(value) for value in owner.entries.values()} - {None}
                 config = owner.entries.get(use.path[-1]) if use.path else owner
-                if len(names) == 1 and config in shadow.expression_of:
-                    data_files(project).algorithms[shadow.expression_of[config]] = str(*names)
+                name = str(*names) if len(names) == 1 else shapes.algorithm_in_name(shadow.path)
+                if name and config in shadow.expression_of:
+                    data_files(project).algorithms[shadow.expression_of[config]] = name
 
 
 def _algorithm(node: Node) -> str | None:

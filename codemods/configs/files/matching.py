@@ -72,10 +72,22 @@ class Matcher:
             return []
         for path in self._paths:
             if path not in named and self.may_read(site, path) and self._has_keys(path, uses):
-                shadow = shadow_of(self._project, path)
+                shadow = (
+                    None if self._is_for_another(path, uses) else shadow_of(self._project, path)
+                )
                 if shadow and any(self._fits(shadow, site, use, False) for use in uses):
                     fitting.append(shadow)
         return fitting
+
+    def _is_for_another(self, path: str, uses: list[Use]) -> bool:
+        """`sac.yaml` belongs to the script that runs SAC, though the one for PPO takes any file."""
+        name = shapes.algorithm_in_name(path)
+        if not all(use.algorithms and name not in use.algorithms for use in uses):
+            return False
+        others = (
+            site for site, its in self._uses.items() if any(name in u.algorithms for u in its)
+        )
+        return any(self.may_read(site, path) for site in others)
 
     def _is_record(self, path: str) -> bool:
         beside = posixpath.join(posixpath.dirname(path), "result.json")
@@ -88,6 +100,10 @@ class Matcher:
 
     def _fits(self, shadow: Shadow, site: Site, use: Use, sure: bool) -> bool:
         nodes = nodes_at(shadow, site, use.path)
+        if use.role is Role.PART:
+            is_alone = all(other.role is Role.PART for other in self._uses[site])
+            is_named = bool(use.path) and use.path[-1] is not EVERY
+            return (sure or (is_alone and is_named)) and any(map(shapes.is_part, nodes))
         if sure or not nodes:
             return bool(nodes)
         at_top = all(key is EVERY for key in use.path)
@@ -95,9 +111,6 @@ class Matcher:
             return any(map(shapes.is_model, nodes))
         if use.role is Role.EXPERIMENT:
             return any(map(shapes.algorithm_of, nodes))
-        if use.role is Role.PART:
-            is_alone = all(other.role is Role.PART for other in self._uses[site])
-            return is_alone and not at_top
         if at_top and shadow.path in self._settings_files:
             nodes = [node for node in nodes if "env" in node.entries]
         return any(shapes.is_config(node, at_top=at_top) for node in nodes)

@@ -10,6 +10,7 @@ from ...engine.units import Units
 from ...index.project import Project
 from ...index.syntax import module_of, statement_of
 from ..editor import editor
+from ..rewrites import movable_runs
 from ..runs import Run, runs
 from .known import data_files
 from .literals import Unwritable
@@ -29,13 +30,14 @@ def review(project: Project, stage: Stage, findings: list[Finding], units: Units
     known = data_files(project)
     if not known.shadows:
         return findings
-    added = list(_shared_code(project, findings, units)) if stage is Stage.TWO else []
-    _tie_to_untraced(project, units)
+    failed: set[Finding] = set()
+    added = list(_shared_code(project, stage, findings, units, failed))
+    if stage is Stage.TWO:
+        _tie_to_untraced(project, units)
     own: dict[Shadow, list[Finding]] = {}
     for finding in findings:
-        if shadow := known.shadows.get(finding.path):
+        if (shadow := known.shadows.get(finding.path)) and finding not in failed:
             own.setdefault(shadow, []).append(finding)
-    failed: set[Finding] = set()
     for shadow, some in own.items():
         mine = list(_written(project, stage, shadow, some, units, failed))
         added += mine
@@ -121,31 +123,38 @@ def _tie_to_untraced(project: Project, units: Units) -> None:
             units.join([run.anchor, *untraced])
 
 
-def _shared_code(project: Project, findings: list[Finding], units: Units) -> Iterator[Finding]:
+def _shared_code(
+    project: Project, stage: Stage, findings: list[Finding], units: Units, failed: set[Finding]
+) -> Iterator[Finding]:
     """Text that serves several experiments can be rewritten in only one way."""
-    runs(project)
-    for family in families(project):
-        sharers = _sharers(family)
-        asked: dict[ast.AST, dict[Run, set[Change]]] = {}
+    movable = set(movable_runs(project))
+    clashes = set(map(_statement, editor(project).clashes))
+    for family in (family for family in families(project) if len(family) > 1):
+        sharers, writes = _sharers(family)
         by_anchor = {run.anchor: run for run in family}
-        for finding in findings:
-            if finding.kind is Kind.AUTOMATIC and isinstance(finding.where, ast.AST):
-                statement = _statement(finding.where)
-                owners = [by_anchor[anchor] for anchor in finding.unit if anchor in by_anchor]
-                if statement in sharers and owners:
-                    units.join(run.anchor for run in sharers[statement])
-                    for run in owners if not finding.pins else ():
-                        wanted = asked.setdefault(statement, {}).setdefault(run, set())
-                        wanted.update(_changes([finding]))
-        clashes = set(map(_statement, editor(project).clashes))
-        for statement, by_run in asked.items():
-            versions = {frozenset(by_run.get(run, ())) for run in sharers[statement]}
+        own = [f for f in findings if f.kind is Kind.AUTOMATIC and by_anchor.keys() & {*f.unit}]
+        asked: dict[ast.AST, list[Finding]] = {}
+        for finding in own:
+            if isinstance(finding.where, ast.AST) and _statement(finding.where) in sharers:
+                asked.setdefault(_statement(finding.where), []).append(finding)
+        for statement, some in asked.items():
+            anchors = [run.anchor for run in sharers[statement]]
+            units.join(anchors if stage is Stage.TWO else ())
+            versions = {
+                frozenset(_changes(f for f in some if run.anchor in f.unit and not f.pins))
+                for run in movable.intersection(sharers[statement])
+            }
+            # A read of a key that one experiment lacks can be respelled all the same.
+            versions -= set() if statement in writes else {frozenset()}
             if len(versions) > 1 or statement in clashes:
+                if stage is Stage.ONE:  # Nothing holds a unit back in this stage.
+                    codes = {finding.code for finding in some}
+                    failed.update(finding for finding in own if finding.code in codes)
                 message = (
                     "This serves several experiments, which need it changed in different ways. "
                     "Move the setting into each experiment and run again."
                 )
-                found = manual(statement, message, [run.anchor for run in sharers[statement]])
+                found = manual(some[0].where, message, anchors)
                 found.code = SHARED
                 yield found
 
@@ -154,13 +163,17 @@ def _statement(node: ast.AST) -> ast.AST:
     return statement_of(node) if hasattr(node, "lineno") else node
 
 
-def _sharers(family: list[Run]) -> dict[ast.AST, list[Run]]:
-    """The statements, and anchored mappings, that touch more than one of the configs."""
+def _sharers(family: list[Run]) -> tuple[dict[ast.AST, list[Run]], set[ast.AST]]:
+    """The statements and anchors that touch several of the configs, and those that set a key."""
     found: dict[ast.AST, dict[Run, None]] = {}
+    writes: set[ast.AST] = set()
     for run in family:
-        for settings in run.settings, run.model, run.evaluation, run.multiagent:
-            nodes = [*(e.holder for e in settings.entries), *(r.node for r in settings.reads)]
-            for statement in map(statement_of, nodes):
-                if not (isinstance(statement, ast.Expr) and in_data(statement)):
-                    found.setdefault(statement, {})[run] = None
-    return {statement: list(some) for statement, some in found.items() if len(some) > 1}
+        layers = (run.settings, run.model, run.evaluation, run.multiagent)
+        written = [entry.holder for settings in layers for entry in settings.entries]
+        written += (launch.env for launch in run.launches if launch.env)
+        writes.update(map(statement_of, written))
+        read = (read.node for settings in layers for read in settings.reads)
+        for statement in map(statement_of, [*written, *read]):
+            if not (isinstance(statement, ast.Expr) and in_data(statement)):
+                found.setdefault(statement, {})[run] = None
+    return {at: list(some) for at, some in found.items() if len(some) > 1}, writes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...index.project import Project
 from ...index.syntax import last_name, parent
-from ..launches import launches
+from ..launches import Trainable, launches
 from ..runs import runs
 from ..tracing import tracer
 from .sites import EVERY, Path, Site
@@ -31,6 +31,8 @@ class Use(NamedTuple):
     path: Path
     node: ast.AST
     """The expression that holds it; for an experiment, the call that takes it."""
+    algorithms: frozenset[str] = frozenset()
+    """Those that the code runs a config with; empty if it does not show them all."""
 
 
 def uses_of(project: Project, sites: list[Site]) -> dict[Site, list[Use]]:
@@ -40,26 +42,32 @@ def uses_of(project: Project, sites: list[Site]) -> dict[Site, list[Use]]:
     for site in sites:
         given = list(_given_to_tune(project, site))
         whole = [use.path for use in given if use.role is Role.EXPERIMENT]
-        traced = [Use(role, path, node) for role, node in ends for path in site.held.get(node, ())]
+        traced = [end._replace(path=path) for end in ends for path in site.held.get(end.node, ())]
         # An untraced argument of `run_experiments` passes for a config, which it is not.
         traced = [use for use in traced if not any(p[: len(use.path)] == use.path for p in whole)]
         found[site] = list(dict.fromkeys([*given, *traced]))
     return found
 
 
-def _ends(project: Project) -> Iterator[tuple[Role, ast.AST]]:
+def _ends(project: Project) -> Iterator[Use]:
     follow = tracer(project)
     for launch in launches(project):
         traced = follow.trace([launch.config] if launch.config else [])
-        yield from ((Role.CONFIG, node) for node in traced.opaque)
+        yield from _uses(Role.CONFIG, traced.opaque, launch.trainables)
     for run in runs(project):
-        yield from ((Role.CONFIG, node) for node in run.settings.opaque)
-        yield from ((Role.PART, node) for key in _NESTED for node in run.inside(key).opaque)
+        yield from _uses(Role.CONFIG, run.settings.opaque, run.trainables)
+        for settings in *map(run.inside, _NESTED), run.policies.config:
+            yield from _uses(Role.PART, settings.opaque, run.trainables)
         for model in run.model, *(policy.model for policy in run.policies.specs):
-            yield from ((Role.MODEL, node) for node in model.opaque)
+            yield from _uses(Role.MODEL, model.opaque, run.trainables)
             for entry in model.find("custom_model"):
-                yield from ((Role.MODEL_NAME, node) for node in follow.values(entry.value))
-        yield from ((Role.PART, node) for node in run.policies.config.opaque)
+                yield from _uses(Role.MODEL_NAME, follow.values(entry.value), [])
+
+
+def _uses(role: Role, nodes: list[ast.AST], trainables: list[Trainable]) -> list[Use]:
+    shown = all(one.algorithm and not one.assumed for one in trainables)
+    algorithms = frozenset(one.algorithm for one in trainables if shown)
+    return [Use(role, (), node, algorithms) for node in nodes]
 
 
 def _given_to_tune(project: Project, site: Site) -> Iterator[Use]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...index.project import Project, fact
-from ...index.syntax import ancestors, dict_items, module_of, within
+from ...index.syntax import ancestors, dict_items, module_of, parent, within
 from ..algorithms import ANY
 from ..launches import Launch, Trainable, launches
 from ..settings import Settings
@@ -63,12 +63,10 @@ def _separated(project: Project, run: "Run") -> list["Run"]:
     loaded = [base for base in run.settings.bases if in_data(base)]
     written = [base for base in run.settings.bases if base not in loaded]
     groups = [[base] for base in loaded] + [written] * bool(written)
-    if len(groups) < 2:
+    if not loaded:
         return [run]
     own = [_with_merged(project, bases) for bases in groups]
     everything = set().union(*own)
-    known = data_files(project).algorithms
-    named = {known.get(base) for base in loaded}
     family = []
     for bases, dicts in zip(groups, own, strict=True):
         foreign, settings = everything - dicts, run.settings
@@ -77,18 +75,40 @@ def _separated(project: Project, run: "Run") -> list["Run"]:
             bases=bases,
             entries=[entry for entry in settings.entries if entry.holder not in foreign],
             parts=[part for part in settings.parts if part not in foreign],
-            opaque=[node for node in settings.opaque if node not in foreign],
+            reads=list(settings.reads),
             nodes=[node for node in settings.nodes if node not in foreign],
+            opaque=[n for n in settings.opaque if not in_data(n) or parent(n) not in foreign],
         )
-        others = named - {known[bases[0]]} if bases[0] in known else set()
         mine = [
-            replace(one, trainables=[t for t in one.trainables if t.algorithm not in others])
+            one
             for one in run.launches
             if one.config not in foreign and not (one.env and _is_foreign(one.env, bases))
         ]
-        family.append(replace(run, settings=settings, launches=[m for m in mine if m.trainables]))
+        mine = _narrowed(mine, data_files(project).algorithms.get(bases[0]))
+        family.append(replace(run, settings=settings, launches=mine))
     families(project).append(family)
     return family
+
+
+def _narrowed(found: list[Launch], algorithm: str | None) -> list[Launch]:
+    """Where the code can run several algorithms, or does not show which, the file's own counts."""
+    trainables = [trainable for one in found for trainable in one.trainables]
+    if algorithm is None:
+        return found
+    if all((one.assumed or not one.algorithm) and not one.custom for one in trainables):
+        named = [Trainable(algorithm)]
+        return [replace(one, trainables=named) if one.trainables else one for one in found]
+    if all(one.algorithm != algorithm for one in trainables):
+        return found
+    kept = []
+    for launch in found:
+        own = [
+            t
+            for t in launch.trainables
+            if t.algorithm == algorithm or (t.custom and not t.algorithm)
+        ]
+        kept += [replace(launch, trainables=own)] if own or not launch.trainables else []
+    return kept
 
 
 def _is_foreign(env: ast.expr, bases: list[ast.expr]) -> bool:

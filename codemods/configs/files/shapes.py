@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..algorithms import algorithm_named
 from ..keys import BUILDER_OF, RENAMED, TELLING
 from .document import Node, Shape
+from .shadow import is_object
 
 _ALSO_ELSEWHERE = {"env", "framework", "num_workers", "learning_starts", "policy_model"}
 _ALSO_ELSEWHERE |= {"target_update_frequency", "env_config", "evaluation_config"}
@@ -28,6 +29,10 @@ _CONFIG_KEYS = {
 _MODEL_WORDS = (
     *("custom_model", "fcnet_hiddens", "fcnet_activation", "conv_filters", "use_lstm"),
     *("vf_share_layers", "post_fcnet_hiddens", "free_log_std", "use_attention"),
+)
+_PART_KEY = re.compile(
+    r"episode_(reward|return|len)|timesteps_total|steps_sampled|"
+    r"^(training_iteration|time_total_s|type|capacity|policies|policies_to_train|explore)$"
 )
 _RUN = re.compile(r"""\brun["']?\s*:\s*["']?([A-Z][\w/]*|contrib/\w+)""")
 _OUTPUT_NAME = re.compile(
@@ -63,9 +68,9 @@ def may_hold_experiment(text: str) -> bool:
 
 def is_config(node: Node, *, at_top: bool) -> bool:
     """Any settings file has a top level, so more is asked there than under an expected key."""
-    keys = node.entries.keys()
+    keys = {str(key).lstrip("_") for key in node.entries}
     model = node.entries.get("model") or node.entries.get("_model_config")
-    if model and is_model(model):
+    if (model and is_model(model)) or any(map(is_object, node.entries.values())):
         return True
     known = len(keys & _CONFIG_KEYS)
     telling = len(keys & _ONLY_RLLIB) + ({"env", "framework"} <= keys)
@@ -74,6 +79,25 @@ def is_config(node: Node, *, at_top: bool) -> bool:
 
 def is_model(node: Node) -> bool:
     return not node.entries.keys().isdisjoint(_MODEL_WORDS)
+
+
+def is_part(node: Node) -> bool:
+    """A metric's name, stop criteria, or one of the dicts inside a config."""
+    keys = map(str, node.entries)
+    return (
+        isinstance(node.value, str)
+        or any(map(_PART_KEY.search, keys))
+        or is_config(node, at_top=False)
+    )
+
+
+def algorithm_in_name(path: str) -> str | None:
+    """`SAC` of `experiments/sac/small.yaml`; the file's own name counts first."""
+    for part in reversed(path.split("/")):
+        words = (word for word in re.split(r"[\W_]+", part) if len(word) > 2)
+        if names := set(filter(None, map(algorithm_named, words))):
+            return names.pop() if len(names) == 1 else None
+    return None
 
 
 def algorithm_of(experiment: Node) -> str | None:

@@ -11,6 +11,7 @@ from ...index.syntax import (
     FUNCTIONS,
     argument,
     call_of,
+    dict_items,
     enclosing,
     is_name,
     is_read,
@@ -126,13 +127,20 @@ def _through_helpers(
     uses = flow.uses(call) if callers else []
     own = [parent(use) for use in uses if helper and within(use, helper)]
     works = any(isinstance(outer, ast.Subscript | ast.Attribute | ast.Call) for outer in own)
-    if helper is None or works or not callers or not set(callers) <= set(uses):
+    returned = (origin for caller in callers for origin in flow.origins(caller))
+    only_loads = set(callers) <= set(uses) and all(map(_is_loaded_or_empty, returned))
+    if helper is None or works or not callers or not only_loads:
         yield call, bound
         return
     parameters = [*positional_parameters(helper), *helper.args.kwonlyargs]
     for caller in callers:
         given = {p: value for p in parameters if (value := flow.argument_for(caller, p))}
         yield from _through_helpers(project, caller, {**bound, **given}, depth + 1)
+
+
+def _is_loaded_or_empty(origin: ast.AST) -> bool:
+    is_empty = isinstance(origin, ast.Constant) or dict_items(origin) == []
+    return is_empty or last_name(origin) in _LOADERS
 
 
 def _follow(project: Project, site: Site) -> None:
@@ -159,6 +167,8 @@ def _follow(project: Project, site: Site) -> None:
 
 def _copies(project: Project, node: ast.AST, view: _View) -> list[ast.AST]:
     outer, found = parent(node), list(project.flow.sinks(node))
+    if node in tracer(project).merged_in(outer):
+        return []  # The insides of a helper that merges any dicts say nothing about this one.
     if view is _View.VALUE:
         return found + [outer] * (tracer(project).copied(outer) == [node])
     passes = isinstance(outer, ast.Call) and last_name(outer) in ("list", "tuple", "iter")
