@@ -33,7 +33,7 @@ def test_the_buffer_counts_and_the_project_is_its_context(tmp_path):
     [
         (MODEL, [], 1, "cannot move without train.py"),
         (MODEL, ["--with-related"], 1, "also needs train.py"),
-        (NEEDS_BLOCKS, [], 1, "also needs rl_blocks.py"),
+        (NEEDS_BLOCKS, ["--stdin-filename", "plain.py"], 1, "also needs rl_blocks.py"),
         (MODEL + "def f(:", [], 2, "cannot parse"),
         (MODEL + "# \udcff", [], 2, "save it as UTF-8"),
         (BLOCKED, ["--select", "nothing"], 2, "no rule is called"),
