@@ -38,10 +38,19 @@ MODULES = {
     "rllib.examples.rl_modules.classes.random_rl_module": (
         "rllib.examples.rl_modules.classes.random_rlm"
     ),
+    "rllib.execution.buffers.minibatch_buffer": "rllib.execution.minibatch_buffer",
     "rllib.models.tf.fcnet_v2": "rllib.models.tf.fcnet",
     "rllib.models.tf.recurrent_tf_modelv2": "rllib.models.tf.recurrent_net",
     "rllib.models.tf.visionnet_v2": "rllib.models.tf.visionnet",
     "rllib.models.torch.recurrent_torch_model": "rllib.models.torch.recurrent_net",
+    "rllib.policy.trajectory_view": "rllib.policy.view_requirement",
+    "rllib.utils.policy_client": "rllib.env.policy_client",
+    "rllib.utils.replay_buffers.multi_agent_episode_replay_buffer": (
+        "rllib.utils.replay_buffers.multi_agent_episode_buffer"
+    ),
+    "rllib.utils.replay_buffers.prioritized_episode_replay_buffer": (
+        "rllib.utils.replay_buffers.prioritized_episode_buffer"
+    ),
     "rllib.utils.space_utils": "rllib.utils.spaces.space_utils",
     "rllib.utils.tf_ops": "rllib.utils.tf_utils",
     "rllib.utils.torch_ops": "rllib.utils.torch_utils",
@@ -55,6 +64,7 @@ MODULES = {
     "tune.integration.wandb": "air.integrations.wandb",
     "tune.sample": "tune.search.sample",
     "tune.suggest": "tune.search",
+    "tune.search.search": "tune.search.search_algorithm",
     "tune.search.suggestion": "tune.search",
     "tune.trial": "tune.experiment.trial",
     "tune.utils.placement_groups": "tune.execution.placement_groups",
@@ -80,7 +90,6 @@ RENAMED = {
     "PPOTFPolicy": "PPOTF1Policy",
     "VTraceTFPolicy": "ImpalaTF1Policy",
     "VTraceTorchPolicy": "ImpalaTorchPolicy",
-    "MultiCallbacks": "make_multi_callbacks",
     "RecurrentTFModelV2": "RecurrentNetwork",
     "RecurrentTorchModel": "RecurrentNetwork",
     "RemoteVectorEnv": "RemoteBaseEnv",
@@ -98,7 +107,6 @@ NAMES = {
         "rllib.callbacks.callbacks.MemoryTrackingCallbacks"
     ),
     "rllib.algorithms.DefaultCallbacks": "rllib.algorithms.callbacks.DefaultCallbacks",
-    "rllib.algorithms.make_multi_callbacks": "rllib.algorithms.callbacks.make_multi_callbacks",
     "rllib.algorithms.marwil.BC": "rllib.algorithms.bc.BC",
     "rllib.algorithms.ppo.APPO": "rllib.algorithms.appo.APPO",
     "rllib.algorithms.ppo.APPOConfig": "rllib.algorithms.appo.APPOConfig",
@@ -109,6 +117,10 @@ NAMES = {
     "rllib.evaluation.MultiAgentEpisode": "rllib.evaluation.episode_v2.EpisodeV2",
     "rllib.evaluation.episode_v2.Episode": "rllib.evaluation.episode_v2.EpisodeV2",
     "rllib.evaluation.episode_v2.MultiAgentEpisode": "rllib.evaluation.episode_v2.EpisodeV2",
+    "rllib.models.model.restore_original_dimensions": (
+        "rllib.models.modelv2.restore_original_dimensions"
+    ),
+    "rllib.policy.policy.clip_action": "rllib.utils.spaces.space_utils.clip_action",
     "rllib.policy.tf_policy.EntropyCoeffSchedule": "rllib.policy.tf_mixins.EntropyCoeffSchedule",
     "rllib.policy.tf_policy.LearningRateSchedule": "rllib.policy.tf_mixins.LearningRateSchedule",
     "rllib.policy.torch_policy.EntropyCoeffSchedule": (
@@ -120,5 +132,38 @@ NAMES = {
     "rllib.utils.deprecation.deprecation_warning": "rllib.utils.deprecation_warning",
     "rllib.utils.torch_utils.convert_to_non_torch_type": "rllib.utils.numpy.convert_to_numpy",
     "tune.result.DEFAULT_RESULTS_DIR": "train.constants.DEFAULT_STORAGE_PATH",
+    "tune.search.HyperOptSearch": "tune.search.hyperopt.HyperOptSearch",
+    "tune.utils.trainable.with_parameters": "tune.with_parameters",
     "util.timer.TimerStat": "util.timer._Timer",
+}
+
+# What to do about a name that is gone: the first pattern that fits the name as it is written.
+ADVICE = {
+    "*.build_trainer|*.with_common_config|*.GenericOffPolicyTrainer": (
+        "Subclass the algorithm and its config instead."
+    ),
+    "rllib.execution.*": "Execution plans gave way to `Algorithm.training_step`.",
+    "rllib.*_policy.*|rllib.*_policy_template.*": "A custom loss now belongs in a Learner.",
+    "rllib.examples.*": "Copy what you need from the Ray release that you used.",
+    "*.TaskSettableEnv|*.TaskType": (
+        "Inherit `gymnasium.Env`, and set the task from an `on_train_result` callback."
+    ),
+    "*.PolicyServerInput|*.Unity3DEnv": (
+        "External environments now connect through `ray.rllib.env.external`."
+    ),
+    "*.check_env|*.check_gym_environments": "Use `gymnasium.utils.env_checker.check_env`.",
+    "rllib.rollout*|rllib.evaluate*|rllib.train*|tune.*.make_parser": (
+        "The `rllib` command is gone. Write a script that builds or restores the algorithm."
+    ),
+    "rllib.utils.deprecation*": "Use Python's `warnings`, and a sentinel of your own.",
+    "rllib.utils.nested_dict*": "Batches are plain dicts.",
+    "rllib.*.tf.*": "The new stack has no TensorFlow classes. Use the torch ones.",
+    "tune.logger.*|tune.*Logger": (
+        "Loggers are now `ray.tune.logger.LoggerCallback`s, which Tune takes as `callbacks`."
+    ),
+    "tune.checkpoint_dir|tune.*checkpoint_dir": (
+        "Pass `tune.Checkpoint.from_directory(...)` to `tune.report`."
+    ),
+    "tune.track*": "Use `tune.report`.",
+    "*": "Replace it, or copy it from the Ray release that you used.",
 }
