@@ -84,7 +84,7 @@ def test_look_alikes_stay(text):
 
 
 def test_a_class_imported_by_name_moves_with_its_import():
-    text = "from ray.train import RunConfig\nfrom ray.tune import Tuner\nTuner(f, run_config=RunConfig())\n"
+    text = "from ray.train import RunConfig\nfrom ray.tune import Tuner\nTuner(f, x=RunConfig())\n"
     assert migrate(text).text == text.replace("ray.train", "ray.tune")
 
 

@@ -36,7 +36,8 @@ def stage_one(project, **options):
         ),
         (
             "from ray.rllib.agents.sac import *\nSACTrainer\n",
-            "from ray.rllib.algorithms.sac import *\nfrom ray.rllib.algorithms.sac import SAC\nSAC\n",
+            "from ray.rllib.algorithms.sac import *\n"
+            "from ray.rllib.algorithms.sac import SAC\nSAC\n",
         ),
         (
             "def f():\n\tfrom ray.rllib.utils.torch_ops import FLOAT_MIN\n\treturn FLOAT_MIN\n",

@@ -229,7 +229,10 @@ def _sampled_from(project: Project, actions: ast.expr | None) -> ast.expr | None
     "RM182",
     Stage.TWO,
     before="def _forward(self, batch): ...\ndef compute_values(self, batch): ...",
-    after="def _forward(self, batch, **kwargs): ...\ndef compute_values(self, batch, embeddings=None): ...",
+    after=(
+        "def _forward(self, batch, **kwargs): ...\n"
+        "def compute_values(self, batch, embeddings=None): ..."
+    ),
 )
 def missing_parameter(project: Project) -> Iterator[Finding]:
     """A module's method accepts what RLlib passes to it.

@@ -22,7 +22,7 @@ CONSTANTS = {
 @rule(
     "RM173",
     Stage.ONE,
-    before="class Net(TorchModel):\n    def get_output_specs(self):\n        return SpecDict(shapes)",
+    before="class Net(TorchModel):\n    def get_output_specs(self):\n        return SpecDict()",
     after="class Net(TorchModel):\n    pass",
 )
 def tensor_specs(project: Project) -> Iterator[Finding]:
