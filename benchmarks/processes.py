@@ -5,10 +5,19 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
+
+# A child's peak memory starts at its parent's, so the parent must be small.
+_LAUNCHER = """
+import os, sys, time
+silent = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=silent)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Timing(NamedTuple):
@@ -32,25 +41,17 @@ def timed(
     command: list[str], cwd: Path, stdin: str = os.devnull, statuses: tuple[int, ...] = (0, 1)
 ) -> Timing:
     """A run that failed would be fast for the wrong reason, so it ends the benchmark."""
-    with open(cwd / stdin, "rb") as source, tempfile.TemporaryFile() as errors:
-        # An installed tool has its bytecode, which a first run must be free to write.
-        env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=source, stdout=subprocess.DEVNULL, stderr=errors
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        errors.seek(0)
-        said = errors.read().decode(errors="replace")
+    # An installed tool has its bytecode, which a first run must be free to write.
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    with open(cwd / stdin, "rb") as source:
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+        done = subprocess.run(launch, cwd=cwd, env=env, stdin=source, capture_output=True)
+    said = done.stderr.decode(errors="replace")
     faults = ("Traceback (most", "a fault in rllib-migrate", "cannot rewrite")
-    if process.returncode not in statuses or any(fault in said for fault in faults):
-        sys.exit(
-            f"{' '.join(command[:3])} failed with status {process.returncode}:\n{said[-2000:]}"
-        )
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Timing(wall, usage.ru_utime + usage.ru_stime, kilobytes / 1024)
+    if done.returncode not in statuses or any(fault in said for fault in faults):
+        sys.exit(f"{' '.join(command[:3])} failed with status {done.returncode}:\n{said[-2000:]}")
+    wall, cpu, peak = map(float, done.stdout.split())
+    return Timing(wall, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def summary(timings: list[Timing]) -> Timing:

@@ -143,7 +143,10 @@ def _stage(swap: Swap) -> None:
     like = None if swap.old is None else swap.path
     with writing(swap.path):
         if swap.old is not None:
-            _write_new(_beside(swap.path, "old"), swap.old, like)
+            try:
+                os.link(swap.path, _beside(swap.path, "old"))
+            except OSError:  # Not every file system has hard links.
+                _write_new(_beside(swap.path, "old"), swap.old, like)
         if swap.new is not None:
             _write_new(_beside(swap.path, "new"), swap.new, like)
             os.utime(_beside(swap.path, "new"))  # Or Python would trust its cached bytecode.

@@ -17,7 +17,7 @@ from support.commands import MODEL, NEEDS_BLOCKS, SCRIPT, run, snapshot, spawn, 
 
 BEFORE = {"a.py": b"old a\n", "sub/b.py": b"old b\r\n"}
 AFTER = {"a.py": b"new a\n", "sub/b.py": b"new b\r\n", "sub/c.py": b"made\n"}
-STEPS = ("open", "fsync", "replace", "unlink", "utime", "chmod", "mkdir", "rmdir")
+STEPS = ("open", "fsync", "link", "replace", "unlink", "utime", "chmod", "mkdir", "rmdir")
 
 
 def write_three(folder):
