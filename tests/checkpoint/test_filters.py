@@ -5,16 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import tree
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 from ray.rllib.env.single_agent_episode import SingleAgentEpisode
 from ray.rllib.models.preprocessors import get_preprocessor
 from ray.rllib.utils.filter import get_filter
-from support.blocks import load_blocks
-
 from rllib_migrate.runtime.checkpoint.filters import carry_filters
 from rllib_migrate.runtime.checkpoint.reader import read_checkpoint
 from rllib_migrate.runtime.checkpoint.report import Report
+from support.blocks import load_blocks
 
 NEAR, FAR = Box(0, 1, (2,)), Box(50, 90, (3,))
 
