@@ -99,7 +99,7 @@ OLD_STACK_ONLY = {
     "observation_fn": Lapsed(_OFF, "Move the function to an env-to-module connector."),
     "sample_collector": Lapsed(_OFF, "Move the collector's work to connectors."),
     "fake_sampler": Lapsed(_OFF, "Delete it."),
-    "optimizer": Lapsed((None, {}), "Set the optimiser up in a `Learner` subclass."),
+    "optimizer": _ANY,
     "opt_type": Lapsed(("adam",), "The learner uses Adam: set RMSprop up in a `Learner` subclass."),
     "adam_epsilon": Lapsed((1e-8,), "Set the optimiser up in a `Learner` subclass."),
     "_separate_vf_optimizer": Lapsed(_OFF, "Add the optimiser in a `Learner` subclass."),

@@ -51,6 +51,15 @@ def blocker(run: Run, where: ast.AST, message: str) -> Finding:
     return manual(where, message, [run.anchor])
 
 
+def lost_on_both_stacks(run: Run, where: ast.AST, message: str) -> Finding:
+    """Staying on today's old stack would not help, so this holds nothing back.
+
+    It joins the unit only under `--partial`, to get its `raise`.
+    """
+    unit = [run.anchor] if run.project.options.partial else []
+    return manual(where, message, unit, on_old_stack=True)
+
+
 def dropped(run: Run, entry: Entry, message: str) -> Finding:
     if not is_plain(entry):
         return blocker(
@@ -126,15 +135,20 @@ class Folded:
             yield automatic(site.name, message, together(*changes), [run.anchor])
 
 
-def fold(run: Run, settings: Settings, key: str, *loose: str) -> list[Folded] | None:
+def fold(
+    run: Run, key: str, loose: Sequence[str] = (), staying: Sequence[str] = ()
+) -> list[Folded] | None:
     """The dict under `key` and the `loose` keys beside it; None if they cannot be gathered.
 
-    Dicts that stand whole in different branches or functions give one result each.
+    Dicts that stand whole in different branches or functions give one result each. Assignments
+    to, and reads of, the `staying` keys of the dict are left where they are.
     """
-    inner = tracer(run.project).inside(settings, key)
+    settings, inner = run.settings, run.inside(key)
     whole, others = settings.find(key), settings.find(*loose)
-    assigned = [entry for entry in inner.entries if entry.holder not in inner.bases]
-    if not inner.complete or inner.searched or len(inner.bases) != len(whole) or inner.reads:
+    assigned = [e for e in inner.entries if e.holder not in inner.bases and e.key not in staying]
+    if not inner.complete or inner.searched or len(inner.bases) < len(whole):
+        return None
+    if any(read.key not in staying for read in inner.reads):
         return None
     groups: dict[object, list[Entry]] = {}
     for entry in [*whole, *others, *assigned]:
@@ -159,6 +173,8 @@ def _folded(
     for entry in entries:
         if entry.setting == key:
             own = tracer(run.project).trace([entry.value]).bases
+            if len(own) != 1:
+                return None
             values |= {e.key or "": e.value for e in inner.entries if e.holder in own}
         else:
             values[entry.key or ""] = entry.value

@@ -6,7 +6,6 @@ from ...configs.rewrites import (
     blocker,
     dropped,
     fold,
-    lost_reads,
     movable_runs,
     unless_folded,
 )
@@ -31,7 +30,7 @@ def exploration(project: Project) -> Iterator[Finding]:
     The new stack rejects the key. Its epsilon ends at 0.05, so the old 0.02 is written out.
     """
     for run in movable_runs(project):
-        inner, groups = run.inside(_KEY), fold(run, run.settings, _KEY)
+        inner, groups = run.inside(_KEY), fold(run, _KEY)
         given = [*run.settings.find(_KEY), *inner.entries]
         if given and groups is None:
             yield blocker(
@@ -44,8 +43,6 @@ def exploration(project: Project) -> Iterator[Finding]:
                 yield dropped(run, entry, f"The new stack has no `{_KEY}`.")
             else:
                 yield blocker(run, entry.name, "Evaluation can only switch `explore` on or off.")
-        if given:
-            yield from lost_reads(run, inner, *(read.key for read in inner.reads))
         if run.algorithm == "DQN" and is_old(run) and not run.find("epsilon"):
             message = "Stated DQN's old final epsilon."
             yield from unless_folded(run, groups, "epsilon", _schedule(None), message)

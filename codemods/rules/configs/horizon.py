@@ -4,7 +4,7 @@ from typing import TypeGuard
 
 from ...configs.certainty import text_at
 from ...configs.editor import is_plain
-from ...configs.rewrites import dropped, is_searched, movable_runs, only
+from ...configs.rewrites import dropped, is_searched, lost_on_both_stacks, movable_runs, only
 from ...configs.runs import Run
 from ...configs.tracing import tracer
 from ...engine.edits import block, code, operand, replace
@@ -36,12 +36,30 @@ def horizon(project: Project) -> Iterator[Finding]:
             yield from _limited(run)
 
 
+@rule(
+    "RM313",
+    Stage.TWO,
+    before='config["horizon"] = steps',
+    after='config["env_config"]["max_steps"] = steps',
+)
+def horizon_left(project: Project) -> Iterator[Finding]:
+    """A `horizon` that cannot be tied to its environment has no effect."""
+    for run in movable_runs(project):
+        for entry in (entry for settings in run.layers for entry in settings.find("horizon")):
+            message = "`horizon` has no effect. End the episode in the environment, or a wrapper."
+            yield lost_on_both_stacks(run, entry.name, message)
+
+
 def _limited(run: Run) -> Iterator[Finding]:
     project, entry = run.project, run.find("horizon")[0]
     envs = [*(e.value for e in (*run.find("env"), *run.evaluation.find("env")))]
     envs += (launch.env for launch in run.launches if launch.env)
     texts = [text_at(project, entry.value, env) for env in envs]
-    if not envs or None in texts or run.settings.reads_of("env"):
+    if (
+        not envs
+        or None in texts
+        or any(r.receiver in run.settings.nodes for r in run.settings.reads_of("env"))
+    ):
         return
     inner = (env.args[0] if _is_choice(project, env) else env for env in envs)
     if any(is_searched(project, value) for value in (entry.value, *inner)):

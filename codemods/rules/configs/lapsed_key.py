@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.key_tables import GONE, OLD_STACK_ONLY, Lapsed
-from ...configs.rewrites import blocker, dropped, movable_runs, only
+from ...configs.rewrites import blocker, dropped, lost_on_both_stacks, movable_runs, only
 from ...configs.runs import Run
 from ...configs.settings import Entry, Settings
 from ...engine.findings import Finding, Stage, manual, rule
@@ -29,9 +29,9 @@ def _is_read(layers: list[Settings], entry: Entry) -> bool:
 
 def _unsupported(run: Run, entry: Entry, row: Lapsed, reason: str) -> Finding:
     message = f"`{entry.key}` {reason}. {row.advice}"
-    finding = blocker(run, entry.name, message) if row.blocks else manual(entry.name, message)
-    finding.on_old_stack = entry.setting in GONE
-    return finding
+    if not row.blocks:
+        return manual(entry.name, message, on_old_stack=entry.setting in GONE)
+    return (lost_on_both_stacks if entry.setting in GONE else blocker)(run, entry.name, message)
 
 
 @rule(

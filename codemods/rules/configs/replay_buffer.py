@@ -10,7 +10,7 @@ from ...configs.replay import (
     new_buffer,
     replays,
 )
-from ...configs.rewrites import Folded, blocker, dict_text, fold, lost_reads, movable_runs, stated
+from ...configs.rewrites import Folded, blocker, dict_text, fold, movable_runs, stated
 from ...configs.runs import Run
 from ...engine.edits import quoted
 from ...engine.findings import Finding, Stage, rule
@@ -20,6 +20,7 @@ from ...index.syntax import last_name, text_of
 
 _KEY = "replay_buffer_config"
 _LOOSE = (*LOOSE_KEYS, "prioritized_replay")
+_STAYING = ("capacity",)
 _PRIORITIES = {
     "prioritized_replay_alpha": "0.6",
     "prioritized_replay_beta": "0.4",
@@ -49,7 +50,7 @@ def loose_replay_key(project: Project) -> Iterator[Finding]:
     """
     for run in filter(replays, movable_runs(project)):
         uniform = run.algorithm == "SAC" and is_for_ray_one(run)
-        groups = fold(run, run.settings, _KEY, *_LOOSE) if _has_loose_keys(run) else []
+        groups = fold(run, _KEY, _LOOSE, _STAYING) if _has_loose_keys(run) else []
         if uniform and not run.find(_KEY, *_LOOSE):
             buffer = {"type": quoted(OLD_UNIFORM, run.where), "capacity": str(replays(run))}
             message = "Stated the uniform replay buffer that SAC had."
@@ -70,6 +71,8 @@ def _gathered(run: Run, group: Folded, prioritized_by_default: bool) -> Iterator
     kind = kinds[bool(prioritized)]
     if prioritized is UNKNOWN:
         kind = f"{kinds[1]} if {group.text('prioritized_replay', '')} else {kinds[0]}"
+    if "type" in values:
+        prioritized = False  # The type decides, and its own defaults apply.
     items = {"type": kind, "capacity": str(replays(run)), **(_PRIORITIES if prioritized else {})}
     for key in values:
         if key not in ("prioritized_replay", "learning_starts"):
@@ -102,7 +105,7 @@ def replay_buffer(project: Project) -> Iterator[Finding]:
             continue
         if not (is_old(run) or any(name in IS_PRIORITIZED for name in names)):
             continue
-        groups = fold(run, run.settings, _KEY)
+        groups = fold(run, _KEY, staying=_STAYING)
         if groups is None:
             where = [*(entry.name for entry in (*run.find(_KEY), *inner.entries)), run.where][0]
             yield blocker(run, where, f"Write `{_KEY}` as one plain dict, so that it can move.")
@@ -115,7 +118,6 @@ def replay_buffer(project: Project) -> Iterator[Finding]:
             }
             text = dict_text({**items, "alpha": "0.6", "beta": "0.4"}, run.where)
             yield from stated(run, _KEY, text, "Several agents need a multi-agent replay buffer.")
-        yield from lost_reads(run, inner, *_PRIORITIES)
 
 
 def _type_name(project: Project, value: ast.AST) -> str:

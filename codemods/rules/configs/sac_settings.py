@@ -28,7 +28,7 @@ def sac_settings(project: Project) -> Iterator[Finding]:
     for run in movable_runs(project):
         if run.algorithm != "SAC" or not is_old(run):
             continue
-        groups = fold(run, run.settings, _KEY)
+        groups = fold(run, _KEY)
         if groups is None:
             given = [*run.find(_KEY), *run.inside(_KEY).entries]
             message = f"Write `{_KEY}` as one plain dict, so that it can move."

@@ -38,11 +38,6 @@ def unmovable_model(project: Project) -> Iterator[Finding]:
                 "`vf_share_layers` has no effect at the top level. Move it into the model dict."
             )
             yield blocker(run, entry.name, message)
-        for entry in (entry for settings in run.layers for entry in settings.find("horizon")):
-            message = "`horizon` has no effect. End the episode in the environment, or a wrapper."
-            finding = blocker(run, entry.name, message)
-            finding.on_old_stack = True
-            yield finding
 
 
 def _of_variant(plan: ModelPlan, variant: Variant) -> Iterator[Finding]:

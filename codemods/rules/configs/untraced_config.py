@@ -25,6 +25,6 @@ def untraced_config(project: Project) -> Iterator[Finding]:
         for node in dict.fromkeys([*unseen, *run.policies.opaque]):
             message = (
                 "Settings from here go into an RLlib config, and their keys cannot be traced. "
-                "Check them for old keys, then mark this line `# rllib-migrate: ignore[RM321]`."
+                "Check them for old keys, then silence this finding: see `explain RM321`."
             )
             yield blocker(run, node, message)
