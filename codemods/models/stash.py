@@ -12,6 +12,7 @@ from ..index.syntax import (
     enclosing,
     is_name,
     is_read,
+    last_name,
     parent,
     statement_of,
     within,
@@ -76,6 +77,8 @@ class Untangler:
         """None if the data flow is too tangled; the body then stays whole and runs again."""
         if not all(map(self._is_private, self._stashes)) or not self._is_pure(self._critic, set()):
             return None
+        if self._stores_by_name():
+            return None
         body = self._entry.body
         effects = [self._effects(statement) for statement in body]
         guards = [s for s in self._critic.body[:-1] if self._is_guard(s)]
@@ -100,6 +103,15 @@ class Untangler:
         names = dict(self._localised(split, effects, critic_names))
         split.carried = sorted({names.get(variable, variable) for variable in needed})
         return split
+
+    def _stores_by_name(self) -> bool:
+        """`setattr` and its like leave stashes that no attribute in the text shows."""
+        nodes = (node for cls in self._family.ancestry for node in ast.walk(cls))
+        return any(
+            last_name(node) in ("setattr", "__setattr__", "vars", "__dict__")
+            and not self._in_constructor(node)
+            for node in nodes
+        )
 
     def _is_private(self, name: str) -> bool:
         """Whether only the two methods touch it, besides a placeholder in the constructor."""

@@ -69,9 +69,35 @@ STASHES = [
         "self.STASH = h" + PI,
         f"with torch.no_grad():\n    x = self.STASH.sum(-1)\n{VF} * x.view(-1)",
     ),
+    ("self.STASH = h + 0\nself.STASH += 1" + PI, VF),
+    ("h = h + 0\nself.STASH = h\nh += 1" + PI, VF),
+    ("self.STASH = h" + PI, "self.STASH = self.STASH * 1\n" + VF),
+    ("self.STASH = lambda: self.vf(h)" + PI, "return self.STASH().view(-1)"),
+    ('setattr(self, "STASH", h)' + PI, VF),
+    ("self.STASH = h" + PI, 'return self.vf(getattr(self, "STASH")).view(-1)'),
+    ("self.STASH = x = h.exp()\nx = x + 1\nout = self.pi(x)", VF),
+    ("try:\n    self.STASH = h\nfinally:\n    out = self.pi(h)", VF),
+    ("self.STASH = self.vf(h) if self.wide else h.sum(-1)" + PI, "return self.STASH.view(-1)"),
     ("v = self.vf(h)\nout = self.pi(h) + v\nself.STASH = v", "return self.STASH.reshape([-1])"),
     ("self.STASH = h" + PI + "\nout[..., 0] += 1", "v = self.vf(self.STASH)\nreturn v.view(-1)"),
 ]
+FEED_FORWARD = ["plain", "plain", "inner", "own inner", "built-in base"]
+KINDS = [*FEED_FORWARD, "forward_rnn", "own time axis", "use_lstm"]
+INNER = f"""
+
+class Inner(TorchModelV2, nn.Module):
+    def __init__(self, {FIVE}):
+        TorchModelV2.__init__(self, {FIVE})
+        nn.Module.__init__(self)
+        self.layer = nn.Linear(int(np.prod(obs_space.shape)), num_outputs)
+
+    def forward(self, input_dict, state, seq_lens):
+        self.STASH = self.layer(input_dict["obs_flat"].float() / 9)
+        return self.STASH.sin(), state
+
+    def value_function(self):
+        return self.STASH.mean(1)
+"""
 HELPERS = {
     "self.keep(": "def keep(self, features):\n    self.STASH = features.cos()",
     "self.critic(": "def critic(self):\n    return self.vf(self.STASH).view(-1)",
@@ -124,7 +150,7 @@ def random_project(seed):
     rng = random.Random(seed)
     observations, actions = observation_space(rng), rng.choice(ACTIONS)
     signature, base_call, width = rng.choice(CONSTRUCTORS)
-    kind = rng.choice(["plain", "plain", "inner", "forward_rnn", "own time axis", "use_lstm"])
+    kind = rng.choice(KINDS)
     size, inputs = reading(rng, observations)
     stash, critic = rng.choice(STASHES)
     options = [rng.choice(['"custom_model_config": {"width": 5}', '"fcnet_activation": "relu"'])]
@@ -141,9 +167,15 @@ def random_project(seed):
         earlier = f'input_dict["{column}"].float().reshape(len(input_dict["obs_flat"]), -1)'
         inputs = f"({inputs} + {earlier}.sum(1, True))"
     trunk = f"h = torch.tanh(self.body({inputs}) / 4)"
-    if kind == "inner":
+    if kind == "built-in base":
+        base = "FullyConnectedNetwork"
+        layers = ["self.body = nn.Linear(self.num_outputs, width)"]
+        trunk = "h = self.body(super().forward(input_dict, state, seq_lens)[0])"
+        critic = rng.choice([critic, "return 2 * super().value_function()"])
+    elif "inner" in kind:
+        inner = "Inner" if kind == "own inner" else "FullyConnectedNetwork"
         arguments = 'self.obs_space, self.action_space, width, self.model_config, "body"'
-        layers = [f"self.body = FullyConnectedNetwork({arguments})"]
+        layers = [f"self.body = {inner}({arguments})"]
         trunk = 'h, _ = self.body({"obs": input_dict["obs_flat"]})'
         if "fcnet_hiddens" not in width:
             options.append('"fcnet_hiddens": [3]')
@@ -165,7 +197,7 @@ def random_project(seed):
             trunk += (
                 "\nh, last = self.gru(h, state[0].unsqueeze(0))\nh = h.reshape(-1, h.shape[-1])"
             )
-    if kind in ("plain", "inner"):
+    if kind in FEED_FORWARD:
         if rng.random() < 0.25:
             methods.append(
                 method("custom_loss(self, policy_loss, loss_inputs)", rng.choice(EXTRA_LOSSES))
@@ -176,7 +208,7 @@ def random_project(seed):
     constructor = method(
         f"__init__(self, {signature})",
         base_call,
-        "nn.Module.__init__(self)",
+        "nn.Module.__init__(self)" * (kind != "built-in base"),
         f"width = {width}" * (width != "width"),
         'original = getattr(self.obs_space, "original_space", self.obs_space)'
         * ("original" in size),
@@ -196,7 +228,7 @@ def random_project(seed):
     # Some projects spread the methods over a base class and a subclass.
     cut = rng.choice([len(methods), len(methods), rng.randrange(1, len(methods))])
     first = "Net" if cut == len(methods) else "Common"
-    source = IMPORTS
+    source = IMPORTS + INNER * (kind == "own inner")
     for head, own in (f"{first}({base}, nn.Module)", methods[:cut]), ("Net(Common)", methods[cut:]):
         if own:
             source += f"\n\nclass {head}:\n" + textwrap.indent("\n\n".join(own), "    ") + "\n"
@@ -204,4 +236,6 @@ def random_project(seed):
     source = (
         source.replace("STASH", rng.choice(names)).replace("BASE", base).replace("CLASS", first)
     )
+    if rng.random() < 0.5:  # As when the env comes from another package.
+        observations, actions = (f"copy.copy({space})" for space in (observations, actions))
     return project(source, observations, actions, ", ".join(options))
