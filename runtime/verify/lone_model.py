@@ -3,7 +3,7 @@
 import inspect
 import sys
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module import RLModule, RLModuleSpec
@@ -43,7 +43,7 @@ def config_for_model(spec: str, request: Request, old_stack: bool) -> AlgorithmC
     return config.training(model={**model, "custom_model": _REGISTERED_NAME})
 
 
-def _with_module(config: Any, cls: type, options: dict, request: Request) -> AlgorithmConfig:
+def _with_module(config: Any, cls: Any, options: dict, request: Request) -> AlgorithmConfig:
     """Adds what `migrate` would have written into a config for this class."""
     own_classes = [
         base for base in cls.__mro__ if not base.__module__.startswith(("ray.", "torch."))
@@ -68,7 +68,7 @@ def _with_module(config: Any, cls: type, options: dict, request: Request) -> Alg
             env_to_module_connector=lambda *_: history(), episode_lookback_horizon=request.steps
         )
         config.training(learner_connector=lambda *_: history(as_learner_connector=True))
-    spec = RLModuleSpec(module_class=cls)
+    spec = RLModuleSpec(module_class=cast(Any, cls))
     return config.rl_module(rl_module_spec=spec, model_config={"max_seq_len": 20, **options})
 
 

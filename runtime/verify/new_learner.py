@@ -157,7 +157,10 @@ class _PolicyCheck:
     def _forward(self, batch: dict) -> tuple[torch.Tensor, dict]:
         if self.pair.algorithm == "SAC":
             return self.module.forward_exploration(batch)[Columns.ACTION_DIST_INPUTS], {}
-        out = self.module.forward_train(batch)
+        module = self.module
+        # RLlib's own `forward_train` would switch to training mode.
+        overridden = not module.forward_train.__module__.startswith("ray.")
+        out = module.forward_train(batch) if overridden else module._forward_train(batch)
         return out["qf_preds" if self.pair.algorithm == "DQN" else Columns.ACTION_DIST_INPUTS], out
 
     def _values(self, batch: dict, embeddings: Any) -> torch.Tensor | None:
@@ -217,7 +220,7 @@ class _PolicyCheck:
             builtin = next(c for c in type(learner).__mro__ if c.__module__.startswith("ray."))
             with mock.patch.object(builtin, "compute_loss_for_module", lambda *_, **__: loss):
                 losses = learner.compute_losses(fwd_out={module_id: out}, batch={module_id: batch})
-            return sum(losses.values()).sum()
+            return probe.total(list(losses.values()))
 
         return total
 
@@ -284,7 +287,7 @@ class _PolicyCheck:
         sizes = [
             np.abs(np.nan_to_num(g)).max()
             for g in old.gradients.values()
-            if np.size(g) and g is not None
+            if g is not None and g.size
         ]
         tolerance = _GRADIENT_SLACK * self.pair.request.tolerance
         gaps = []

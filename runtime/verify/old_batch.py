@@ -118,14 +118,12 @@ def _outputs(policy: Any, model: Model, batch: SampleBatch, algorithm: str) -> O
     def with_extra_loss(loss: torch.Tensor) -> torch.Tensor:
         if algorithm == "SAC" or model.own_policy_class:
             return loss
-        return torch.stack(
-            [part.sum() for part in tree.flatten(network.custom_loss([loss], batch))]
-        ).sum()
+        return probe.total(network.custom_loss([loss], batch))
 
     return probe.outputs(network, logits, values, distribution, with_extra_loss)
 
 
-def _soft_q_values(policy: Any, features: Any, batch: SampleBatch) -> torch.Tensor:
+def _soft_q_values(policy: Any, features: Any, batch: Any) -> torch.Tensor:
     discrete = isinstance(policy.action_space, gym.spaces.Discrete)
     actions = None if discrete else probe.pattern(batch[SampleBatch.ACTIONS])
     values = policy.model.get_q_values(features, actions)[0]

@@ -102,7 +102,7 @@ class _OldRun:
             finally:
                 depth -= 1
 
-        config.policy_map_capacity = max(config.policy_map_capacity, len(config.policies))
+        config.policy_map_capacity = len(config.policies)  # Never swapped out to Ray's store.
         algo_class: Any = config.algo_class
         with mock.patch.object(ModelCatalog, "get_model_v2", staticmethod(build_outermost_seeded)):
             worker = RolloutWorker(

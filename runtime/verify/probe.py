@@ -28,6 +28,10 @@ def distribution_inputs(logits: torch.Tensor) -> torch.Tensor:
     return torch.tanh(logits)
 
 
+def total(losses: Any) -> torch.Tensor:
+    return torch.stack([loss.sum() for loss in tree.flatten(losses)]).sum()
+
+
 def outputs(
     network: nn.Module,
     logits: torch.Tensor,
@@ -40,16 +44,16 @@ def outputs(
     for phase, part in enumerate(parts):
         unmasked = torch.where(part.abs() < LARGEST_ORDINARY, part, torch.zeros_like(part))
         loss = loss + (pattern(part, phase) * unmasked).mean()
-    total = with_extra_loss(loss.clone())
+    whole = with_extra_loss(loss.clone())
     network.zero_grad(set_to_none=True)
-    if total.requires_grad:
-        total.backward()
+    if whole.requires_grad:
+        whole.backward()
     return Outputs(
         logits=as_array(logits),
         values=None if values is None else as_array(values),
         distribution={name: as_array(value) for name, value in distribution.items()},
         loss=loss.item(),
-        extra_loss=total.item() - loss.item(),
+        extra_loss=whole.item() - loss.item(),
         gradients={
             name: None if weight.grad is None else as_array(weight.grad.to_dense())
             for name, weight in network.named_parameters(remove_duplicate=False)

@@ -33,7 +33,7 @@ _OF_A_POLICY = {
 _SAC_RATES = {"actor_lr": "actor", "critic_lr": "critic", "alpha_lr": "entropy"}
 
 
-def of_run(config: AlgorithmConfig, algorithm: str) -> dict[str, Any]:
+def of_run(config: Any, algorithm: str) -> dict[str, Any]:
     new = config.enable_rl_module_and_learner
     found = _read(config, f"{_OF_EVERY_RUN} {_OF_THE_RUN.get(algorithm, '')}")
     found["algorithm"] = algorithm
@@ -85,7 +85,7 @@ def of_optimizers(optimizers: list[Any]) -> dict[str, Any]:
     return {"optimizer": _plain([type(optimizers[0]), *options])}
 
 
-def not_comparable(old: AlgorithmConfig) -> list[str]:
+def not_comparable(old: Any) -> list[str]:
     """Old options in use that have no counterpart to look for."""
     kind = old.exploration_config.get("type", "StochasticSampling")
     usual = getattr(kind, "__name__", kind) in ("StochasticSampling", "EpsilonGreedy")
@@ -131,7 +131,7 @@ def _schedule(value: Any) -> Any:
     return points if len(points) > 1 else points[0][1]
 
 
-def _old_epsilon(config: AlgorithmConfig) -> Any:
+def _old_epsilon(config: Any) -> Any:
     options = config.exploration_config
     kind = options.get("type")
     if getattr(kind, "__name__", kind) != "EpsilonGreedy":

@@ -152,3 +152,15 @@ def test_spaces_from_a_checkpoint(verified):
     checkpoint = FIXTURES.parent / "checkpoint" / "ray-2.9" / "mlp" / "checkpoint"
     missing = ('"CartPole-v1"', '"NotInstalled-v0"')
     assert verified("plain", missing, old_edits=[missing], spaces_from=checkpoint).status == 0
+
+
+def test_batch_norm_is_compared_in_both_modes(verified):
+    norm = ("nn.Linear(4, 6)", "nn.Sequential(nn.Linear(4, 6), nn.BatchNorm1d(6))")
+    assert verified("shop", norm, old_edits=[norm]).status == 0
+    stuck = (
+        "        obs = batch[Columns.OBS]\n",
+        "        obs = batch[Columns.OBS]\n        self.goods.eval()\n",
+    )
+    assert list(results(verified("shop", norm, stuck, old_edits=[norm]), "differs")) == [
+        "gradients"
+    ]
