@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .classes import Classes
+from .closures import Closures
 from .names import Names
 from .syntax import (
     FUNCTIONS,
@@ -48,9 +49,11 @@ class Flow:
         self._accesses: dict[ast.ClassDef, dict[str, list[ast.Attribute]]] = {}
         self._own_accesses: dict[ast.ClassDef, dict[str, list[ast.Attribute]]] = {}
         self._callers: dict[ast.AST, list[ast.Call]] = {}
+        self._closures = Closures()
 
     def connect(self, target: ast.AST, sources: list[ast.AST]) -> None:
         """States where a value comes from, such as a data file. Call it before any question."""
+        self._closures = Closures()
         self._back[target] = sources
         for source in sources:
             self._connected.setdefault(source, []).append(target)
@@ -63,6 +66,11 @@ class Flow:
         What cannot be followed (a parameter with no known caller, `args.x`) is its own origin.
         `through` may give the steps for a node, to see through calls such as `copy()`.
         """
+        if through:
+            return self._origins(node, through)
+        return self._closures.get(self._origins, node)
+
+    def _origins(self, node: ast.AST, through: Step | None = None) -> list[ast.AST]:
         found: list[ast.AST] = []
         seen, stack = {node}, [node]
         while stack:
@@ -71,16 +79,15 @@ class Flow:
             steps = self.sources(current) if given is None else list(given)
             if not steps:
                 found.append(current)
-            stack.extend(step for step in dict.fromkeys(reversed(steps)) if step not in seen)
-            seen.update(steps)
+            for step in reversed(steps):
+                if step not in seen:
+                    seen.add(step)
+                    stack.append(step)
         return found or [node]
 
     def sources(self, node: ast.AST) -> list[ast.AST]:
         """One step backwards; empty at an origin."""
-        if node not in self._back:
-            self._back[node] = []  # In a cycle, the node counts as not followable.
-            self._back[node] = self._sources(node)
-        return self._back[node]
+        return self._closures.step(self._back, self._sources, node)
 
     def _sources(self, node: ast.AST) -> list[ast.AST]:
         if isinstance(getattr(node, "ctx", None), ast.Store):
@@ -246,6 +253,8 @@ class Flow:
         """The value of each origin; lists and dicts count only if nothing else can reach them."""
         if node is None:
             return [UNKNOWN]
+        if isinstance(node, ast.Constant) and node not in self._back:
+            return [node.value]
         return [self._literal(origin) for origin in self.origins(node)]
 
     def _literal(self, origin: Any) -> Any:
@@ -339,6 +348,9 @@ class Flow:
 
         `through` may give further steps from a node, such as to the call in `node.copy()`.
         """
+        return self._uses(node, through) if through else self._closures.get(self._uses, node)
+
+    def _uses(self, node: ast.AST, through: Step | None = None) -> list[ast.AST]:
         found, seen = [node], {node}
         for current in found:
             for step in [*self.sinks(current), *((through and through(current)) or ())]:
@@ -349,10 +361,10 @@ class Flow:
 
     def sinks(self, node: ast.AST) -> list[ast.AST]:
         """One step forwards."""
-        if node not in self._forth:
-            self._forth[node] = []
-            self._forth[node] = [*self._sinks(node), *self._connected.get(node, ())]
-        return self._forth[node]
+        return self._closures.step(self._forth, self._all_sinks, node)
+
+    def _all_sinks(self, node: ast.AST) -> list[ast.AST]:
+        return [*self._sinks(node), *self._connected.get(node, ())]
 
     def _sinks(self, node: ast.AST) -> list[ast.AST]:
         stored = isinstance(getattr(node, "ctx", None), ast.Store)

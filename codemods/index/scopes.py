@@ -7,6 +7,7 @@ from typing import Any
 from .module import Module, local_name
 from .syntax import FUNCTIONS, ancestors, block_of, module_of, parent, statement_of, within
 
+_DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom)
 _UNCONDITIONAL += (ast.FunctionDef, ast.ClassDef)
@@ -18,14 +19,15 @@ def scope_of(node: Any) -> ast.AST:
         return parent(parent(node))
     below, child, outer = None, node, node.parent
     while outer.parent is not None:
-        if isinstance(outer, (*FUNCTIONS, ast.ClassDef)):
+        kind = type(outer)
+        if kind in _DEFINITIONS:
             if isinstance(child, ast.stmt) or child is outer.body:
                 return outer
-        elif isinstance(outer, _COMPREHENSIONS):
+        elif kind in _COMPREHENSIONS:
             first = outer.generators[0]
             if not (child is first and below is first.iter):
                 return outer
-        below, child, outer = child, outer, parent(outer)
+        below, child, outer = child, outer, outer.parent
     return outer
 
 

@@ -9,6 +9,7 @@ from .module import Module
 N = TypeVar("N", bound=ast.AST)
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_NOT_ENTERED = {*FUNCTIONS, ast.ClassDef, ast.Constant, ast.Load, ast.Store}
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -110,14 +111,20 @@ def default_of(parameter: ast.arg) -> ast.expr | None:
     return next((default for owner, default in pairs if owner is parameter), None)
 
 
-def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+def own_nodes(scope: Any) -> Iterator[ast.AST]:
     """All nodes below this one, without the insides of nested functions and classes."""
-    stack = list(ast.iter_child_nodes(scope))[::-1]
-    while stack:
-        node = stack.pop()
-        yield node
-        if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            stack.extend(list(ast.iter_child_nodes(node))[::-1])
+    found = getattr(scope, "own_nodes", None)
+    if found is None:
+        found = scope.own_nodes = []
+        stack = list(ast.iter_child_nodes(scope))[::-1]
+        while stack:
+            node = stack.pop()
+            found.append(node)
+            if type(node) is ast.Name:
+                found.append(node.ctx)
+            elif type(node) not in _NOT_ENTERED:
+                stack += reversed([*ast.iter_child_nodes(node)])
+    return iter(found)
 
 
 def returns(function: Function) -> list[ast.Return]:
