@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 import pytest
 from ray.rllib.algorithms.ppo import PPOConfig, PPOTorchPolicy
+from ray.rllib.connectors.learner import AddOneTsToEpisodesAndTruncate
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from ray.rllib.evaluation.metrics import summarize_episodes
@@ -35,7 +36,7 @@ FRAGMENT, EPISODES = 3, 3  # Every episode is cut.
 
 
 def config_for(env, callbacks):
-    config = PPOConfig().environment(env).callbacks(callbacks)
+    config = PPOConfig().environment(env, disable_env_checking=True).callbacks(callbacks)
     config.env_runners(num_env_runners=0, rollout_fragment_length=FRAGMENT)
     if env is Team:
         config.multi_agent(policies={"solo", "pair"}, policy_mapping_fn=team_mapping)
@@ -53,9 +54,16 @@ def sample_old(env, callbacks):
 
 def sample_new(env, callbacks, **functions):
     config = config_for(env, callbacks).callbacks(**functions)
-    runner = (MultiAgentEnvRunner if env is Team else SingleAgentEnvRunner)(config=config)
+    runner = (MultiAgentEnvRunner if env is Team else SingleAgentEnvRunner)(
+        config=config, worker_index=0
+    )
     for _ in range(EPISODES * LENGTH // FRAGMENT):
-        runner.sample(num_timesteps=FRAGMENT)
+        chunks = runner.sample(num_timesteps=FRAGMENT)
+        # As PPO's learner does to chunks that are still going on, if it is in the same process.
+        if chunks := [chunk for chunk in chunks if not chunk.is_done]:
+            AddOneTsToEpisodesAndTruncate()(
+                rl_module=None, batch={}, episodes=chunks, shared_data={}
+            )
     root = MetricsLogger(root=True)
     root.aggregate([runner.get_metrics()], key="env_runners")
     return root.compile()["env_runners"]
@@ -74,7 +82,9 @@ def both(source, tmp_path, env=Counter):
     # The old sampler has already started the next episode.
     assert new_seen == old_seen[: len(new_seen)]
     assert len(old_seen) - len(new_seen) <= 1
-    assert new.get("custom_metrics", {}) == pytest.approx(old["custom_metrics"])
+    assert new.get("custom_metrics", {}) == pytest.approx(
+        {name: float(value) for name, value in old["custom_metrics"].items()}
+    )
     return moved, old, new
 
 

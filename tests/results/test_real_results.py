@@ -157,7 +157,9 @@ def test_before_the_first_episode_ends(ray_cluster, tmp_path):
 
 def test_a_plateau_stopper_sees_the_nested_metric(new):
     def stops(wrap):
-        stopper = wrap(TrialPlateauStopper("env_runners/num_episodes", num_results=2, grace_period=1))
+        stopper = wrap(
+            TrialPlateauStopper("env_runners/num_episodes", num_results=2, grace_period=1)
+        )
         return any(stopper("trial", result) for result in new)
 
     assert stops(load_blocks("flat_stopper").FlatStopper)

@@ -116,6 +116,13 @@ def _getter(template: str, *, alone: bool = False) -> Callable[[Access], list[Ch
     return convert
 
 
+def _last_reward(access: Access) -> list[Change]:
+    text = f"{access.episode}.get_rewards(-1, fill=0.0)"
+    if access.agent is not None:
+        text = f"{access.whole('agent_rewards')}.get({code(access.agent)}, [0.0])[-1]"
+    return [replace(access.call, text)]
+
+
 def _observation(access: Access) -> list[Change]:
     if access.agent is not None and access.owners.may_set("observation_filter", "NoFilter"):
         raise Unconvertible("With several agents, hooks now run before the observation filter.")
@@ -124,11 +131,8 @@ def _observation(access: Access) -> list[Change]:
 
 
 def _raw_observation(access: Access) -> list[Change]:
-    owners = access.owners
-    if owners.may_set("observation_filter", "NoFilter") or not owners.have_custom_models:
-        raise Unconvertible(
-            "Filters and flattening overwrite the episode's observation: pass it in `info`."
-        )
+    if access.owners.may_set("observation_filter", "NoFilter"):
+        raise Unconvertible("The filter overwrites the episode's observation: pass it in `info`.")
     return [replace(access.call, f"{access.own_episode()}.get_observations(-1)")]
 
 
@@ -170,7 +174,7 @@ CONVERSIONS: dict[str, Callable[[Access], list[Change]]] = {
     "last_raw_obs_for": _raw_observation,
     "last_action_for": _getter("{flatten}({0}.get_actions(-1))", alone=True),
     "prev_action_for": _getter("{flatten}({0}.get_actions(-2, fill=0))", alone=True),
-    "last_reward_for": _getter("{0}.get_rewards(-1, fill=0.0)"),
+    "last_reward_for": _last_reward,
     "prev_reward_for": _getter("{0}.get_rewards(-2, fill=0.0)", alone=True),
     "last_done_for": _getter("{0}.is_done"),
     "last_terminated_for": _getter("{0}.is_terminated"),

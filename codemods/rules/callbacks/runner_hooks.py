@@ -28,7 +28,18 @@ from .hooks import OLD_PARAMETERS, RUNNER_HOOKS, Family, Hook, families_with_own
 from .signatures import new_annotation, new_signature
 
 _ROLES = ("episode", "samples", *OLD_PARAMETERS)
-_HARMLESS = ("print", "isinstance", "type", "id", "str", "repr", "format", "debug", "info", "pprint")
+_HARMLESS = (
+    "print",
+    "isinstance",
+    "type",
+    "id",
+    "str",
+    "repr",
+    "format",
+    "debug",
+    "info",
+    "pprint",
+)
 _GUARDS = ("hasattr", "getattr", "isinstance")
 _NEW_ATTRIBUTES = ("custom_data", "get_infos", "get_return", "agent_episodes", "get_observations")
 _OLD_ATTRIBUTES = {*episodes.CONVERSIONS, *episodes.NO_COUNTERPART, *episode_data.DICTS}
@@ -63,7 +74,9 @@ def episode_hook(project: Project) -> Iterator[Finding | Link]:
 class _Conversion:
     def __init__(self, project: Project, family: Family) -> None:
         self.project, self.family, self.owners = project, family, family.owners
-        self.hooks: dict[ast.AST, Hook] = {hook.function: hook for hook in family.named(*RUNNER_HOOKS)}
+        self.hooks: dict[ast.AST, Hook] = {
+            hook.function: hook for hook in family.named(*RUNNER_HOOKS)
+        }
         self.needed: dict[Hook, list[str]] = {hook: [] for hook in self.hooks.values()}
         self.forwards = {call for hook in self.hooks.values() for call in hook.forwards}
         self.changes: dict[ast.AST, list[Change]] = {}
@@ -160,7 +173,9 @@ class _Conversion:
             optional = "=None" if function.args.defaults else ""
             self._changes_at(node).append(add_item(function, name + optional))
             for call in callers:
-                self._changes_at(call).append(add_item(call, f"{name}={self._argument(call, name)}"))
+                self._changes_at(call).append(
+                    add_item(call, f"{name}={self._argument(call, name)}")
+                )
         return name
 
     def _use(self, hook: Hook, role: str, use: ast.AST) -> Iterator[Change]:

@@ -104,7 +104,7 @@ def unused_arguments(call: ast.Call) -> list[Change]:
 def check_outputs(project: Project, call: ast.Call, owners: Owners) -> None:
     """Refuses what the further outputs no longer hold."""
     if "vf_preds" in module_of(call).strings or "VF_PREDS" in module_of(call).attributes:
-        if owners.runs and not owners.have_custom_models and not isinstance(parent(call), ast.Expr):
+        if owners.use_rays_module and not isinstance(parent(call), ast.Expr):
             raise Unconvertible(
                 "RLlib's default module has no critic on env runners: no `vf_preds`."
             )

@@ -8,13 +8,14 @@ from ...engine.edits import block, code, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import argument, call_of, last_name, module_of, text_of
-from ..results.owners import Owners, is_block
+from ..results.owners import Owners, is_block, owners_of
 from .actions import as_function_call
 from .roles import Role, accesses, algorithm_attributes, roles
 
 _OLD_METHODS = ("compute_single_action", "compute_actions", "get_policy")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute", "mkdtemp", "getcwd", "cwd", "home")
 _ABSOLUTE += ("absolute_path", "TemporaryDirectory")
+_LOADERS = ("restore_algorithm", "load_algorithm")
 _OLD_LAYOUT = ("checkpoint-", ".tune_metadata", "policy_state.pkl", "algorithm_state.pkl")
 
 
@@ -60,13 +61,21 @@ def checkpoint_call(project: Project) -> Iterator[Finding]:
                 "Checkpoints of the old stack must be converted with `rllib-migrate checkpoint`. "
                 "New ones hold no `policies` folder, and the KL coefficient restarts.",
             )
-            for text in _old_layout(project, call):
-                yield owners.manual(
-                    text,
-                    "A new checkpoint is a folder without this file. Pass the folder, and convert "
-                    "old ones with `rllib-migrate checkpoint`.",
-                    blocks=False,
-                )
+    yield from _old_files(project)
+
+
+def _old_files(project: Project) -> Iterator[Finding]:
+    calls = [call for node, call in _calls(project) if not node.attr.startswith("save")]
+    for module in project.mentioning(*_LOADERS):
+        names = (node for name in _LOADERS for node in module.names.get(name, ()))
+        calls += (call for n in names if is_block(project, n, *_LOADERS) and (call := call_of(n)))
+    for call in calls:
+        for text in _old_layout(project, call):
+            message = (
+                "A new checkpoint is a folder without this file. Pass the folder, and convert old "
+                "ones with `rllib-migrate checkpoint`."
+            )
+            yield owners_of(project, call).manual(text, message, blocks=False)
 
 
 def _calls(project: Project) -> Iterator[tuple[ast.Attribute, ast.Call]]:
@@ -142,5 +151,5 @@ def algorithm_weights(project: Project) -> Iterator[Finding]:
             changes = as_function_call(call, block("set_weights", "set_weights"))
             yield owners.automatic(node, "`set_weights` is now a building block.", changes)
         elif node.attr == "get_weights" and (owners := roles(project).owners(node.value)).runs:
-            if owners.leave_old_stack and not owners.have_custom_models:
+            if owners.leave_old_stack and owners.use_rays_module:
                 yield owners.note(node, "The weights of RLlib's default networks have new names.")

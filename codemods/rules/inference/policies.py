@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.runs import DEFAULT_POLICY
 from ...engine.edits import Change, block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
@@ -44,7 +45,7 @@ def policy_object(project: Project) -> Iterator[Finding]:
                 message = f"{subject} has no exact counterpart on the new stack. {problem}"
                 problems.append(owners.manual(use, message))
         try:
-            found.append((source, _source(project, source)))
+            found.append((source, _source(source, owners)))
         except Unconvertible as problem:
             problems = [owners.manual(source, f"The new stack has no policies. {problem}")]
         yield from problems
@@ -85,7 +86,7 @@ def local_algorithm(runner: ast.expr) -> ast.expr | None:
     return None
 
 
-def _source(project: Project, source: ast.expr) -> list[Change]:
+def _source(source: ast.expr, owners: Owners) -> list[Change]:
     if isinstance(source, ast.Attribute):
         algo = local_algorithm(source.value) or source.value
         return [replace(source, f"{block('module_policies', 'module_policies')}({code(algo)})")]
@@ -102,7 +103,8 @@ def _source(project: Project, source: ast.expr) -> list[Change]:
     receiver, outer = source.func.value, parent(source)
     algo = local_algorithm(receiver) or receiver
     given = argument(source, 0, "policy_id")
-    if getattr(outer, "attr", None) == "model" and not _loads_weights(outer):
+    is_model = getattr(outer, "attr", None) == "model" and not _loads_weights(outer)
+    if is_model and owners.default_id == DEFAULT_POLICY:
         return [replace(outer, f"{operand(algo)}.get_module({code(given) if given else ''})")]
     function = block("module_policy", "ModulePolicy")
     if algo is receiver:

@@ -2,12 +2,14 @@
 
 import ast
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ...configs.runs import Run, runs, runs_near, runs_of
+from ...configs.age import is_old
+from ...configs.model_plan import Mode, model_plans
+from ...configs.runs import DEFAULT_POLICY, Run, runs, runs_near, runs_of
 from ...engine.blocks import BLOCKS_MODULE
 from ...engine.findings import Changes, Finding, Where, automatic, manual, note
-from ...index.imports import import_word
+from ...index.imports import import_word, imported_name
 from ...index.project import Project, fact
 from ...index.syntax import module_of
 
@@ -24,6 +26,8 @@ class Owners:
     guessed: bool = False
     """The code serves one of several runs, and does not show which."""
     anchors: tuple[Hashable, ...] = ()
+    dated: bool = False
+    """Stage one had to change the file."""
 
     def _tied(self, finding: Finding) -> Finding:
         anchors = (*(run.anchor for run in self.runs), *self.anchors)
@@ -54,7 +58,7 @@ class Owners:
         return self.loosely()._tied(note(where, message))
 
     def loosely(self) -> "Owners":
-        return Owners(self.runs, True, self.anchors)
+        return replace(self, guessed=True)
 
     @property
     def on_new_stack(self) -> bool:
@@ -62,11 +66,11 @@ class Owners:
 
     @property
     def leave_old_stack(self) -> bool:
-        """Whether a config shows that it was written for the old stack.
+        """Whether the code or its config shows that it was written for the old stack.
 
         Only then is code changed that would also run, as it is, on the new one.
         """
-        return any(_is_old(run) for run in self.runs)
+        return any(map(is_old, self.runs)) or (self.dated and not self.on_new_stack)
 
     @property
     def multi_agent(self) -> bool | None:
@@ -88,6 +92,19 @@ class Owners:
     def have_custom_models(self) -> bool:
         return bool(self.runs) and all(map(_has_custom_model, self.runs))
 
+    @property
+    def use_rays_module(self) -> bool:
+        """Whether a run gets RLlib's default module, with its own names and no critic on runners."""
+        plans = model_plans(self.runs[0].project) if self.runs else []
+        own = {plan.run for plan in plans if plan.mode is not Mode.RAYS}
+        return not own.issuperset(self.runs)
+
+    @property
+    def default_id(self) -> str | None:
+        """What `default_policy` is called after the move; None if the runs differ."""
+        ids = {run.module_id for run in self.runs} or {DEFAULT_POLICY}
+        return ids.pop() if len(ids) == 1 else None
+
 
 def _has_custom_model(run: Run) -> bool:
     return bool(run.model.find("custom_model")) or any(
@@ -95,19 +112,15 @@ def _has_custom_model(run: Run) -> bool:
     )
 
 
-def _is_old(run: Run) -> bool:
-    renamed = any(module.path in run.project.files.changed for module in run.modules)
-    return not run.on_new_stack and (run.pinned or renamed or _has_custom_model(run))
-
-
 def owners_of(project: Project, site: ast.AST, algorithms: Iterable[ast.AST] = ()) -> Owners:
     """The runs of these algorithms or, if one cannot be traced, the runs near the site."""
     traced = [runs_of(project, algorithm) for algorithm in algorithms]
     found = dict.fromkeys(run for some in traced for run in some)
+    dated = module_of(site).path in project.files.changed
     if traced and all(traced):
-        return Owners(tuple(found))
+        return Owners(tuple(found), dated=dated)
     found.update(dict.fromkeys(runs_near(project, site)))
-    return Owners(tuple(found), guessed=len(found) > 1)
+    return Owners(tuple(found), guessed=len(found) > 1, dated=dated)
 
 
 def is_generated(node: ast.AST) -> bool:
@@ -119,8 +132,10 @@ def is_block(project: Project, node: ast.AST, *symbols: str) -> bool:
     """Whether an expression names one of these building blocks."""
     if not isinstance(node, ast.Name):
         return False
-    found = project.names.resolve(node)
-    return any(getattr(one, "name", None) in symbols and is_generated(one) for one in found)
+    wanted = [[BLOCKS_MODULE, symbol] for symbol in symbols]
+    imports = (one for one in project.names.targets(node) if isinstance(one, ast.alias))
+    # By its import, since the file is written only after both stages.
+    return any(imported_name(one).split(".")[-2:] in wanted for one in imports)
 
 
 @fact

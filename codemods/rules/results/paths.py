@@ -159,6 +159,7 @@ CONSTANTS = {
 # Code that reads an old key spells one of these rare words.
 WORDS = (
     *EPISODE_KEYS,
+    *("episode_return_mean", "episode_return_min", "episode_return_max"),
     *("sampler_results", "learner_stats", "learner", "num_steps_sampled", "num_steps_trained"),
     *(key for key in NEW_STACK if "/" not in key and "_" in key),
     *(key.rpartition("/")[2] for key in NEW_STACK if key.startswith("timers/")),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...engine.edits import block, code, operand, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, manual
-from ...index.syntax import call_of, last_name, parent
+from ...index.syntax import ancestors, call_of, last_name, parent
 from .chains import Chain
 from .paths import (
     ALL_MODULES,
@@ -106,6 +106,7 @@ class _Writer:
     def __init__(self, chain: Chain, stage: Stage, target: Moved, depth: int) -> None:
         self.chain, self.stage, self.target = chain, stage, target
         self.keys: Path = target.path[depth:]
+        self.base = operand(chain.base)
         self.last = chain.steps[-1]
         self.moved = self.keys != chain.keys
         self.careful = any(step.how == "get" for step in chain.steps[:-1])
@@ -113,17 +114,15 @@ class _Writer:
 
     def text(self) -> str | None:
         """None if the chain is right as it is; empty if it cannot be spelled."""
-        tidies = self.stage is Stage.TWO and self.chain.owners.leave_old_stack
-        if self.stage is Stage.TWO and not self.chain.owners.on_new_stack:
-            if self.target.path == (EVALUATION,) and self.last.how in ("in", "not in"):
-                return self._evaluated() if tidies else None
-            if "hist_stats" in self.keys[:-1] or self.keys[-1:] == ("hist_stats",):
-                if (
-                    self.last.how == "index"
-                    and not self.chain.writes
-                    or self.keys[-1] != "hist_stats"
-                ):
-                    return self._spelled(hist_stats=True)
+        is_second, owners = self.stage is Stage.TWO, self.chain.owners
+        tidies = is_second and owners.leave_old_stack
+        if is_second and not owners.on_new_stack and "hist_stats" in self.keys:
+            whole = self.last.how in ("index", "get") and not self.chain.writes
+            if whole or self.keys[-1] != "hist_stats":
+                return self._spelled(hist_stats=True)
+        if tidies and self._asks_if_evaluated():
+            self.base = f"{block('fresh_results', 'fresh_results')}({code(self.chain.base)})"
+            return self._spelled()
         lacks_default = self.last.how == "index" and self._default() and not self.chain.writes
         lacks_dict = any(
             step.how == "index" and LATE.get(key) == _EMPTY
@@ -141,11 +140,13 @@ class _Writer:
             return None
         return f"float({quoted('nan', self.chain.node)})" if default == NAN else default
 
-    def _evaluated(self) -> str | None:
-        if not self.chain.owners.may_set("evaluation_interval", 1):
-            return None
-        call = f"{block('evaluated', 'evaluated')}({code(self.chain.base)})"
-        return call if self.last.how == "in" else f"not {call}"
+    def _asks_if_evaluated(self) -> bool:
+        chain = self.chain
+        if chain.paths[0][0] != EVALUATION or chain.bases[0].path or chain.writes:
+            return False
+        guarded = any(isinstance(outer, ast.Try) for outer in ancestors(chain.node))
+        asks = chain.steps[0].how != "index" or guarded
+        return asks and chain.owners.may_set("evaluation_interval", None, 1)
 
     def _key(self, key: str) -> str:
         return code(key.node) if isinstance(key, Key) else quoted(key, self.chain.node)
@@ -156,7 +157,7 @@ class _Writer:
             return {"in": "True", "not in": "False"}.get(
                 how, "" if chain.writes else code(chain.base)
             )
-        text = operand(chain.base)
+        text = self.base
         for key in self.keys[:-1]:
             text = (
                 self._hist_stats(text)

@@ -1,5 +1,6 @@
 """The new path of a result in the light of the runs' settings."""
 
+from ...configs.runs import DEFAULT_POLICY, SHARED_POLICY
 from ...engine.findings import Stage
 from .owners import Owners
 from .paths import AGENT_STEPS, EPISODES, EVALUATION, LEARNERS, STEPS, Gone, Moved, Path, Read
@@ -12,6 +13,7 @@ _ONLY_FOR = {
     "mean_kl_loss": ("PPO", "APPO"),
     "curr_kl_coeff": ("PPO", "APPO"),
 }
+_DEFAULT_RETURNS = f"policy_{DEFAULT_POLICY}_reward"
 _TRAINED = {
     (f"num_{kind}_steps_trained{span}",): f"num_{kind}_steps_sampled{span}"
     for kind in ("env", "agent")
@@ -26,6 +28,12 @@ def target_of(path: Path, stage: Stage, owners: Owners) -> Moved | Gone:
     target = translate_by_table(path, stage)
     if isinstance(target, Gone) or stage is Stage.ONE:
         return target
+    old_id = [key for key in target.path if key in (DEFAULT_POLICY, _DEFAULT_RETURNS)]
+    if old_id and owners.default_id != DEFAULT_POLICY:
+        if (new_id := owners.default_id) is None:
+            return Gone(f"In the runs with several agents, its id is now `{SHARED_POLICY}`.")
+        keys = (k.replace(DEFAULT_POLICY, new_id) if k in old_id else k for k in target.path)
+        target = Moved(tuple(keys), target.read)
     if path == ("timesteps_total",) and owners.may_set("count_steps_by", "env_steps"):
         target = Moved(tuple(AGENT_STEPS.split("/")), Read.SUM)
     if target.read is Read.SUM and owners.multi_agent is False:

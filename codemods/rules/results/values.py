@@ -31,6 +31,8 @@ _RESULT_ATTRIBUTES = ("last_result", "best_result")
 _TABLE_ATTRIBUTES = ("metrics_dataframe", "results_df", "best_dataframe", "best_result_df")
 _TABLE_ATTRIBUTES += ("trial_dataframes", "metric_analysis")
 _TABLE_METHODS = ("dataframe", "get_dataframe", "fetch_trial_dataframes")
+_CONVERTERS = ("hist_stats", "read_result", "fresh_results")
+_CONSTANTS = {**CONSTANTS, "DEFAULT_POLICY_ID": "default_policy"}
 _COPIES = ("deepcopy", "copy", "dict", "list", "sorted", "reversed", "concat", "tuple", "tqdm")
 
 
@@ -107,7 +109,7 @@ class Values:
     def key(self, node: ast.expr) -> Key:
         """`ANY` unless the expression has one known value."""
         name = self.project.names.qualified(node) or ""
-        text = CONSTANTS.get(name.rpartition(".")[2]) if name.startswith("ray.") else None
+        text = _CONSTANTS.get(name.rpartition(".")[2]) if name.startswith("ray.") else None
         value: Any = text or self.project.flow.constant(node)
         key = Key(value if isinstance(value, str) and value is not UNKNOWN else ANY)
         key.node = node
@@ -132,7 +134,7 @@ class Values:
             return []
         if not isinstance(node, ast.Call):
             return None
-        if is_block(self.project, node.func, "hist_stats", "read_result"):
+        if is_block(self.project, node.func, *_CONVERTERS):
             return []
         if self.project.flow.callees(node):
             return None
@@ -225,7 +227,7 @@ class Values:
     def _is_own(self, origin: ast.AST) -> bool:
         if isinstance(origin, ast.Call):
             made = self.project.flow.class_of(origin) or last_name(origin) == "defaultdict"
-            if made or is_block(self.project, origin.func, "hist_stats", "read_result"):
+            if made or is_block(self.project, origin.func, *_CONVERTERS):
                 return True
         return dict_items(origin) is not None or isinstance(origin, ast.DictComp)
 

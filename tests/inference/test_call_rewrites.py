@@ -1,0 +1,134 @@
+import textwrap
+
+import pytest
+from support.migration import migrate
+
+HEADER = """\
+import os
+import torch
+from ray.rllib.algorithms.ppo import PPO, PPOConfig
+from ray.rllib.policy.policy import Policy
+
+config = PPOConfig().environment("CartPole-v1").training(model={"fcnet_hiddens": [8]})
+algo = config.build_algo()
+# Below: the code under test.
+"""
+PINNED = "enable_rl_module_and_learner=False"
+
+
+def run(source, **options):
+    moved = migrate(HEADER + textwrap.dedent(source).strip() + "\n", **options)
+    return moved, moved.text.partition("# Below: the code under test.\n")[2].strip()
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("a = algo.compute_action(o, info=i)", "a = compute_single_action(algo, o)"),
+        ("act = algo.compute_single_action", "act = partial(compute_single_action, algo)"),
+        (
+            "def f(x):\n    return x.compute_single_action(o)",
+            "def f(x):\n    return as_actor(x).compute_single_action(o)",
+        ),
+        (
+            "def f(x):\n    return x.compute_single_action(o, policy_id=p)",
+            "def f(x):\n    return compute_single_action(x, o, policy_id=p)",
+        ),
+        ('print(algo.get_policy("p").model)', 'print(algo.get_module("p"))'),
+        (
+            "s = algo.get_policy().model.get_initial_state()",
+            "s = initial_state(algo.get_module())",
+        ),
+        (
+            "algo.get_policy().model.load_state_dict(w)",
+            "ModulePolicy(algo).set_weights(w)",
+        ),
+        (
+            "m = algo.workers.local_worker().policy_map\ns = [p.get_initial_state() for p in m.values()]",
+            "m = module_policies(algo)\ns = [p.get_initial_state() for p in m.values()]",
+        ),
+        (
+            "env = algo.workers.local_worker().env",
+            "env = sub_environments(algo.env_runner_group.local_env_runner)[0]",
+        ),
+        (
+            'p = Policy.from_checkpoint(c)["p"]\np.compute_single_action(o)',
+            'p = load_policies(c)["p"]\np.compute_single_action(o)',
+        ),
+        ('algo.restore("a")', 'restore_algorithm(algo, "a")'),
+        ("other = PPO.from_checkpoint(checkpoint=c)", "other = load_algorithm(PPO, path=c)"),
+        ('print(algo.save("a"))', 'print(algo.save(absolute_path("a")).checkpoint.path)'),
+        ("algo.set_weights(w)", "set_weights(algo, w)"),
+    ],
+)
+def test_rewrite(before, after):
+    moved, text = run(before)
+    assert text == after
+    assert not moved.manual
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'algo.save("/data/run")\nalgo.save(os.path.join(os.getcwd(), "a"))\nalgo.save()',
+        "path = algo.save().checkpoint.path",
+        "class Bot:\n    def compute_action(self, o):\n        return 1\n\n"
+        "    def get_policy(self):\n        return 2\n\n"
+        "def play(bot):\n    return bot.compute_action(1), bot.get_policy(), Bot().compute_action(1)",
+        'saver = tf.train.Saver()\nsaver.restore("a")\nsaver.save("a")\nnet.set_weights(w)',
+        "pool = torch.utils.Pool()\npool.workers.clear()\nprint(args.workers)",
+    ],
+)
+def test_look_alikes_stay(source):
+    moved, text = run(source)
+    assert text == source
+    assert not moved.manual
+
+
+@pytest.mark.parametrize(
+    "source, code",
+    [
+        ("algo.compute_single_action(input_dict=d)", "RM610"),
+        ("algo.get_policy().entropy_coeff = 0", "RM611"),
+        ('algo.get_policy().export_model("out")', "RM611"),
+        ('torch.save(algo.get_policy().model, "out")', "RM611"),
+        ("m = algo.get_policy().model\nm(batch)", "RM611"),
+        ("for p in algo.get_policy().model.parameters():\n    p.requires_grad = False", "RM611"),
+        ("algo.workers.foreach_policy(f)", "RM612"),
+        ("algo.workers.foreach_worker(lambda w: w.set_global_vars(v))", "RM612"),
+        ("PPO.from_checkpoint(c, policy_ids=ids)", "RM613"),
+        ('algo.export_policy_model("out")', "RM615"),
+        ('algo.add_policy("new", cls)', "RM615"),
+    ],
+)
+def test_what_needs_a_person_holds_the_unit(source, code):
+    moved, _ = run(source)
+    assert moved.codes("manual") == [code]
+    assert PINNED in moved.text
+
+
+@pytest.mark.parametrize(
+    "source, code",
+    [
+        ('algo.restore("checkpoint_000010/checkpoint-10")', "RM613"),
+        ('from ray.rllib.offline import JsonWriter\nJsonWriter("out")', "RM616"),
+    ],
+)
+def test_old_files_are_reported_and_hold_nothing(source, code):
+    moved, _ = run(source)
+    assert moved.codes("manual") == [code]
+    assert PINNED not in moved.text
+
+
+def test_a_script_for_any_checkpoint_does_not_tie_the_runs_together():
+    enjoy = """
+        from ray.rllib.algorithms.algorithm import Algorithm
+
+        print(Algorithm.from_checkpoint(path).compute_single_action(obs))
+    """
+    files = {"a.py": HEADER, "b.py": HEADER, "enjoy.py": enjoy}
+    assert "compute_single_action(load_algorithm(" in migrate(files).files["enjoy.py"]
+    moved = migrate({**files, "b.py": HEADER + 'algo.add_policy("new", cls)\n'})
+    assert PINNED in moved.files["b.py"] and PINNED not in moved.files["a.py"]
+    assert ").compute_single_action(obs)" in moved.files["enjoy.py"]
+    assert "enjoy.py" in {report.path for report in moved.manual}
