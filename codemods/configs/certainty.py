@@ -9,6 +9,7 @@ from ..index.project import Project
 from ..index.scopes import definitions, scope_of
 from ..index.syntax import ancestors, block_of, dict_items, module_of, parent, statement_of
 from .editor import chain_end
+from .files.shadow import holder_in_effect
 from .settings import Entry
 
 _BRANCHING = (ast.If, ast.For, ast.While, ast.Try, ast.ExceptHandler, ast.match_case)
@@ -27,7 +28,7 @@ def conditions(node: ast.AST) -> set[int]:
 
 
 def _covers(entry: Entry, base: ast.expr | None, bases: Sequence[ast.expr]) -> bool:
-    holder = entry.holder
+    holder = holder_in_effect(entry.holder, base)
     if base is not None and chain_end(holder) is chain_end(base):
         return True
     if holder in bases or any(chain_end(holder) is chain_end(other) for other in bases):

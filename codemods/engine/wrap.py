@@ -1,6 +1,7 @@
 """Breaks the lines that a rewrite has made too long."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
 from ..index import lexical
@@ -56,7 +57,7 @@ def _broken(code: str, indent: str, unit: str, width: int, in_brackets: bool) ->
         return [indent + code]
     pairs, commas = _outline(masked)
     cuts = [0, *(comma + 1 for comma in commas if comma + 1 < len(code)), len(code)]
-    if in_brackets and len(cuts) > 2 and {"for", "lambda"}.isdisjoint(masked.split()):
+    if in_brackets and len(cuts) > 2 and {"for", "lambda"}.isdisjoint(re.split(r"\W+", masked)):
         items = (code[first:last].strip() for first, last in itertools.pairwise(cuts))
         return [line for item in items for line in _broken(item, indent, unit, width, False)]
     first, last = max(pairs, key=lambda pair: pair[1] - pair[0], default=(0, 0))

@@ -2,7 +2,9 @@
 
 import ast
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
+from ...index.files import Files
 from ...index.project import Project, fact
 from ...index.syntax import module_of
 from .document import Document, Refused
@@ -44,21 +46,20 @@ def data_files(project: Project) -> DataFiles:
     return DataFiles()
 
 
-@fact
-def _parsed(project: Project) -> dict[str, Shadow | None]:
-    return {}
+_PARSED: WeakKeyDictionary[Files, dict[tuple[str, str], Shadow | None]] = WeakKeyDictionary()
 
 
-def shadow_of(project: Project, path: str) -> Shadow | None:
-    """None if the file is refused, which the run then reports."""
-    parsed, files = _parsed(project), project.files
-    if path not in parsed:
+def shadow_of(project: Project, path: str, *, original: bool = False) -> Shadow | None:
+    """None if the file is refused, which the run then reports. `original` is before stage one."""
+    files = project.files
+    text, parsed = (files.original if original else files.text)(path), _PARSED.setdefault(files, {})
+    if (path, text) not in parsed:
         try:
-            parsed[path] = Shadow(Document(path, files.text(path)))
+            parsed[path, text] = Shadow(Document(path, text))
         except Refused as refusal:
             line = files.source(path).position(refusal.offset)[0]
-            parsed[path], files.refused[path] = None, (line, f"cannot parse: {refusal}")
-    return parsed[path]
+            parsed[path, text], files.refused[path] = None, (line, f"cannot parse: {refusal}")
+    return parsed[path, text]
 
 
 def where_evaluated(project: Project, node: ast.AST) -> list[ast.AST]:

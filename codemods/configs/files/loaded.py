@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from ...index.module import Module
-from ...index.project import Project
-from ...index.syntax import argument
+from ...index.project import Project, fact
+from ...index.syntax import argument, call_of, dict_items, last_name, parent
 from ..algorithms import algorithm_named
 from ..tracing import tracer
 from . import shapes
@@ -14,24 +14,33 @@ from .known import SUFFIXES, Experiment, data_files, shadow_of
 from .matching import Matcher, is_open, nodes_at
 from .roles import RESULT_ARGUMENTS, Role, Use, uses_of
 from .shadow import Shadow
-from .sites import EVERY, Path, Site, Step, load_sites, overlaps
+from .sites import EVERY, WRAPPER, Path, Site, Step, load_sites, overlaps
+
+_MERGES = ("update", "update_from_dict", "from_dict")
 
 
-def candidates(project: Project) -> Iterator[str]:
+@fact
+def candidates(project: Project) -> list[str]:
     """The data files that are worth parsing."""
-    for path in project.files.paths:
-        if path.endswith(SUFFIXES) and not shapes.in_output_folder(path):
-            if shapes.may_hold_settings(project.files.text(path)):
-                yield path
+    files = project.files
+    paths = (p for p in files.paths if p.endswith(SUFFIXES) and not shapes.in_output_folder(p))
+    return [p for p in paths if p in files.changed or shapes.may_hold_settings(files.text(p))]
 
 
 def attach(project: Project) -> None:
-    paths = list(candidates(project))
+    paths = candidates(project)
     if not paths:
         return
     # Tracing caches its answers, so the look at the unconnected code needs a project of its own.
     plain = Project(project.files, project.options, project.templates)
+    for module in project.mentioning(WRAPPER):
+        for call in filter(None, map(call_of, module.names.get(WRAPPER, ()))):
+            if not module.functions.get(WRAPPER):  # Its insides tell nothing about one file.
+                plain.flow.connect(call, [])
+                project.flow.connect(call, [])
     sites = load_sites(plain) if project.ray_modules else []
+    for site in sites:
+        plain.flow.connect(site.result, [])
     uses = uses_of(plain, sites) if sites else {}
     known, matcher = data_files(project), Matcher(project, paths, uses)
     read: dict[Site, list[Shadow]] = {}
@@ -60,6 +69,25 @@ def attach(project: Project) -> None:
             read[site] = []
     known.shadows = {shadow.path: shadow for shadow in roles}
     _connect(project, plain, read, roles)
+    for shadow, sites in known.loaders.items():
+        shadow.merged_at = dict(_merges(project, shadow, sites))
+
+
+def _merges(
+    project: Project, shadow: Shadow, sites: list[Site]
+) -> Iterator[tuple[ast.AST, ast.expr]]:
+    places: dict[ast.AST, list[ast.expr | None]] = {}
+    for node in (node for site in sites for node in site.held):
+        outer = parent(node)
+        call = parent(outer) if isinstance(outer, ast.keyword) and not outer.arg else None
+        is_merge = isinstance(outer, ast.Call) and last_name(outer) in _MERGES
+        if call or is_merge or (None, node) in (dict_items(outer) or ()):
+            origins = project.flow.origins(node)
+            for origin in (origin for origin in origins if origin in shadow.node_of):
+                places.setdefault(origin, []).append((call or outer) if len(origins) == 1 else None)
+    return (
+        (mapping, found[0]) for mapping, found in places.items() if len(found) == 1 and found[0]
+    )
 
 
 def _joins(site: Site, other: Site) -> bool:

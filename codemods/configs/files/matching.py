@@ -70,14 +70,25 @@ class Matcher:
         fitting = [s for s in found if any(self._fits(s, site, u, len(named) == 1) for u in uses)]
         if len(fitting) < len(named):
             return []
+        unsure = []
         for path in self._paths:
-            if path not in named and self.may_read(site, path) and self._has_keys(path, uses):
-                shadow = (
-                    None if self._is_for_another(path, uses) else shadow_of(self._project, path)
-                )
-                if shadow and any(self._fits(shadow, site, use, False) for use in uses):
-                    fitting.append(shadow)
-        return fitting
+            if path in named or not self.may_read(site, path) or not self._has_keys(path, uses):
+                continue
+            shadow = None if self._is_for_another(path, uses) else shadow_of(self._project, path)
+            if shadow and any(self._fits(shadow, site, use, False) for use in uses):
+                fitting.append(shadow)
+            elif shadow and path not in self._settings_files:
+                configs = (use.path for use in uses if use.role is Role.CONFIG)
+                nodes = (node for keys in configs for node in nodes_at(shadow, site, keys))
+                unsure += [shadow] * any(map(shapes.has_only_config_keys, nodes))
+        # Keys such as `lr` and `num_epochs` could be anyone's, so the company decides.
+        folders = {posixpath.dirname(shadow.path) for shadow in fitting}
+        return fitting + [
+            shadow
+            for shadow in unsure
+            if posixpath.dirname(shadow.path) in folders
+            or not (fitting or "num_workers" in shadow.document.text)
+        ]
 
     def _is_for_another(self, path: str, uses: list[Use]) -> bool:
         """`sac.yaml` belongs to the script that runs SAC, though the one for PPO takes any file."""
@@ -99,7 +110,9 @@ class Matcher:
         return any(all(key in text for key in use.path if key is not EVERY) for use in uses)
 
     def _fits(self, shadow: Shadow, site: Site, use: Use, sure: bool) -> bool:
-        nodes = nodes_at(shadow, site, use.path)
+        # Stage one renames the very keys that tell most.
+        before = shadow_of(self._project, shadow.path, original=True) or shadow
+        nodes = nodes_at(before, site, use.path)
         if use.role is Role.PART:
             is_alone = all(other.role is Role.PART for other in self._uses[site])
             is_named = bool(use.path) and use.path[-1] is not EVERY

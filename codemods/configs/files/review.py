@@ -4,12 +4,14 @@ import ast
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from ...engine.edits import Change, add_item
-from ...engine.findings import Finding, Kind, Stage, automatic, manual
+from ...engine.edits import Addition, Change, Removal, add_item
+from ...engine.findings import Finding, Kind, Stage, automatic, manual, place_of
 from ...engine.units import Units
 from ...index.project import Project
 from ...index.syntax import module_of, statement_of
 from ..editor import editor
+from ..model_uses import model_uses
+from ..registry import registrations
 from ..rewrites import movable_runs
 from ..runs import Run, runs
 from .known import data_files
@@ -20,7 +22,7 @@ from .translation import translation
 
 OBJECTS, UNWRITABLE, SHARED = "RM380", "RM381", "RM382"
 NO_LOADER = (
-    "This experiment needs Python objects on the new stack, and no code was found that loads the "
+    "This setting now needs a Python object, and no code was found that loads the "
     "file (`rllib train` is gone). Load it in a script, as in "
     "`tune.run_experiments(yaml.safe_load(file))`, and run again."
 )
@@ -49,7 +51,7 @@ def review(project: Project, stage: Stage, findings: list[Finding], units: Units
         if project.options.partial and stage is Stage.TWO and blockers and not sites:
             added += _left_behind(shadow, [*some, *mine])
             added = [finding for finding in added if finding not in mine]
-            failed.update(some)
+            failed.update(some, _unregistering(project, shadow, findings))
     for finding in added:
         units.join((finding, *finding.unit))
     return [*(finding for finding in findings if finding not in failed), *added]
@@ -63,6 +65,16 @@ def _left_behind(shadow: Shadow, findings: list[Finding]) -> Iterator[Finding]:
     for finding in findings:
         if finding.pins or finding.kind is Kind.MANUAL:
             yield replace(finding, unit=(shadow,), follows=())
+
+
+def _unregistering(project: Project, shadow: Shadow, findings: list[Finding]) -> Iterator[Finding]:
+    """A later run needs the registration to tell which class the file means."""
+    uses = (use for use in model_uses(project) if place_of(use.where).source is shadow.document)
+    classes = {cls for use in uses for cls in use.classes}
+    calls = {one.call for one in registrations(project) if classes & {*one.classes.own}}
+    for finding in findings:
+        if finding.where in calls and any(isinstance(c, Removal) for c in _changes([finding])):
+            yield finding
 
 
 def _changes(findings: Iterable[Finding]) -> list[Change]:
@@ -140,10 +152,7 @@ def _shared_code(
         for statement, some in asked.items():
             anchors = [run.anchor for run in sharers[statement]]
             units.join(anchors if stage is Stage.TWO else ())
-            versions = {
-                frozenset(_changes(f for f in some if run.anchor in f.unit and not f.pins))
-                for run in movable.intersection(sharers[statement])
-            }
+            versions = _versions([run for run in sharers[statement] if run in movable], some)
             # A read of a key that one experiment lacks can be respelled all the same.
             versions -= set() if statement in writes else {frozenset()}
             if len(versions) > 1 or statement in clashes:
@@ -157,6 +166,22 @@ def _shared_code(
                 found = manual(some[0].where, message, anchors)
                 found.code = SHARED
                 yield found
+
+
+def _versions(sharers: list[Run], findings: list[Finding]) -> set[frozenset[Change]]:
+    """What each run asks for. One that merges in another's config also takes what that gains."""
+    asked = {
+        run: frozenset(_changes(f for f in findings if run.anchor in f.unit and not f.pins))
+        for run in sharers
+    }
+    gained = {
+        change
+        for run, changes in asked.items()
+        for change in changes
+        if isinstance(change, Addition) and change.container is run.where and in_data(run.where)
+    }
+    is_alike = len({tuple(run.algorithms) for run in sharers}) == 1
+    return {changes | gained if is_alike else changes for changes in asked.values()}
 
 
 def _statement(node: ast.AST) -> ast.AST:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from ...index.module import Module
 from ...index.source import Place
+from ...index.syntax import module_of
 from .document import Document, Node, Shape, merges
 
 OBJECT = "python-object:"
@@ -25,6 +26,8 @@ class Shadow(Module):
         self.document = document
         self.variables: dict[str, Node] = {}
         self.opaque: list[Node] = []
+        self.merged_at: dict[ast.AST, ast.expr] = {}
+        """The one call or dict in the code into which a mapping is always merged."""
         self._names: dict[Node, str] = {}
         lines = []
         nodes = [node for root in document.roots for node in root.walk()]
@@ -45,6 +48,7 @@ class Shadow(Module):
             self._match(node, value)
         for node, value in zip(document.roots, self.documents.elts, strict=True):
             self._match(node, value)
+        self.node_of: dict[ast.AST | None, Node] = {e: n for n, e in self.expression_of.items()}
         self._offsets = sorted(self._places)
 
     def home(self, offset: int) -> Place:
@@ -106,3 +110,21 @@ def python_order(mapping: Node) -> list[tuple[Node | None, Node]]:
     pairs = mapping.pairs
     merged = [(None, m) for key, value in pairs if key.shape is Shape.MERGE for m in merges(value)]
     return [*merged, *((key, value) for key, value in pairs if key.shape is not Shape.MERGE)]
+
+
+def holder_in_effect(holder: ast.expr, base: ast.expr | None) -> ast.expr:
+    """Where a mapping's entries enter the config that starts at `base`."""
+    shadow = module_of(holder)
+    if not isinstance(shadow, Shadow):
+        return holder
+    node = shadow.node_of.get(base)
+    if base and node and holder in map(shadow.expression_of.get, merged_into(node)):
+        return base
+    return shadow.merged_at.get(holder, holder)
+
+
+def merged_into(mapping: Node) -> Iterator[Node]:
+    pairs = python_order(mapping) if mapping.shape is Shape.MAPPING else []
+    for merged in (value.target for key, value in pairs if key is None):
+        yield merged
+        yield from merged_into(merged)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ..algorithms import algorithm_named
-from ..keys import BUILDER_OF, RENAMED, TELLING
+from ..keys import BUILDER_OF, RENAMED, SWITCHES, TELLING
 from .document import Node, Shape
 from .shadow import is_object
 
@@ -14,6 +14,7 @@ _ALSO_ELSEWHERE |= {"target_update_frequency", "env_config", "evaluation_config"
 _ONLY_RLLIB = {*TELLING, *RENAMED, *RENAMED.values()} - _ALSO_ELSEWHERE - {"num_epochs"}
 _ONLY_RLLIB -= {"model_config", "minibatch_size", "policies"}
 _ONLY_RLLIB |= {"train_batch_size", "vf_loss_coeff", "entropy_coeff", "clip_param", "lr_schedule"}
+_ONLY_RLLIB |= {*SWITCHES}
 _CONFIG_KEYS = {
     *_ONLY_RLLIB,
     *_ALSO_ELSEWHERE,
@@ -30,6 +31,16 @@ _MODEL_WORDS = (
     *("custom_model", "fcnet_hiddens", "fcnet_activation", "conv_filters", "use_lstm"),
     *("vf_share_layers", "post_fcnet_hiddens", "free_log_std", "use_attention"),
 )
+_COMMONEST_WORDS = ("custom_model", "python-object:", "num_workers", "train_batch_size")
+_WORDS = {
+    *(_CONFIG_KEYS - {"seed", "input", "output", "model", "monitor", "policies"}),
+    *_MODEL_WORDS,
+    *("_model_config", "episode_reward_mean", "episode_return_mean", "timesteps_total"),
+    *("episode_reward_max", "episode_len_mean", "agent_timesteps_total", "num_env_steps_sampled"),
+}
+_WORD = re.compile(r"[a-z_]+")
+_DATA_SET_SIZE = 100_000
+"""Past this many characters a file is most likely data, and not worth a search for every word."""
 _PART_KEY = re.compile(
     r"episode_(reward|return|len)|timesteps_total|steps_sampled|"
     r"^(training_iteration|time_total_s|type|capacity|policies|policies_to_train|explore)$"
@@ -57,9 +68,9 @@ def in_output_folder(path: str) -> bool:
 
 def may_hold_settings(text: str) -> bool:
     """The test that a file passes before it is parsed."""
-    words = (*_ONLY_RLLIB, *_MODEL_WORDS, "num_workers", "framework", "env_config", "gamma")
-    words += ("episode_reward", "timesteps_total", "_model_config", "python-object:")
-    return any(word in text for word in words) or may_hold_experiment(text)
+    if any(word in text for word in _COMMONEST_WORDS) or may_hold_experiment(text):
+        return True
+    return len(text) <= _DATA_SET_SIZE and not _WORDS.isdisjoint(_WORD.findall(text))
 
 
 def may_hold_experiment(text: str) -> bool:
@@ -75,6 +86,10 @@ def is_config(node: Node, *, at_top: bool) -> bool:
     known = len(keys & _CONFIG_KEYS)
     telling = len(keys & _ONLY_RLLIB) + ({"env", "framework"} <= keys)
     return telling > 2 or (2 * known > len(keys) and (telling > 0 or not at_top))
+
+
+def has_only_config_keys(node: Node) -> bool:
+    return bool(node.entries) and node.entries.keys() <= _CONFIG_KEYS
 
 
 def is_model(node: Node) -> bool:

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from ...engine.splice import Piece
+from ...index.source import LINE_END
 from .document import Document, Node, Shape, merges
-from .shadow import python_order
+from .shadow import merged_into, python_order
 from .spelling import block_lines, flow_lines, inline
 
 _COLON = re.compile(r"[ \t]*:")
@@ -30,12 +31,39 @@ def meaning(node: Node) -> Any:
     return repr(node.value)
 
 
+def _moves_up(value: Node, added: list[Pair]) -> bool:
+    """Whether all of a mapping's entries come back one level up, as `custom_model_config`'s do."""
+    is_block = value.shape is Shape.MAPPING and not value.flow and not value.anchor
+    new = [(meaning(key), meaning(item)) for key, item in added]
+    return is_block and all((meaning(key), meaning(item)) in new for key, item in value.pairs)
+
+
 class Splicer:
     """`renamed` gives keys of the document their new names."""
 
     def __init__(self, document: Document, renamed: Mapping[Node, Any]) -> None:
         self._document = document
         self._renamed = renamed
+        self._changed: dict[Node, tuple[dict[Any, Any], set[Any]]] = {}
+        """By mapping: the new name of each old key that stays, and the keys that it gains."""
+
+    def uncovers_merged_entry(self) -> bool:
+        """Whether a key that beat one from `<<` ends up beside that one's successor."""
+        nodes = (node for root in self._document.roots for node in root.walk())
+        for mapping in (node for node in nodes if node.shape is Shape.MAPPING):
+            names, gained = self._names(mapping)
+            own = {key.value for key, _ in python_order(mapping) if key}
+            for source in merged_into(mapping):
+                their_names, their_gains = self._names(source)
+                for key in own.intersection(k.value for k, _ in python_order(source) if k):
+                    if key in their_names and their_names[key] != names.get(key):
+                        return True
+                    if key not in their_names and not their_gains <= {*names.values(), *gained}:
+                        return True
+        return False
+
+    def _names(self, mapping: Node) -> tuple[dict[Any, Any], set[Any]]:
+        return self._changed.get(mapping) or ({key: key for key in mapping.entries}, set())
 
     def pieces(
         self, old: Node, new: Node, key: Node | None = None, flow: bool = False
@@ -60,6 +88,7 @@ class Splicer:
             waiting.setdefault(repr(pair[0].target.value), []).append(pair)
         merged = {pair[1].target.was: pair for pair in waiting.pop(repr("<<"), [])}
         removed: list[Pair] = []
+        names: dict[Any, Any] = {}
         for key, value in old.pairs:
             if key.shape is Shape.MERGE and all(m.target in merged for m in merges(value)):
                 for one in merges(value):
@@ -70,11 +99,13 @@ class Splicer:
                 removed.append((key, value))
                 continue
             new_key, new_value = waiting[repr(name)].pop(0)
+            names[key.target.value] = name
             if name != key.target.value:
                 yield Piece(key.body, key.end, self._like(key, new_key, old.flow))
             yield from self.pieces(value, new_value, key, old.flow)
         left = {id(pair[0]) for pairs in [merged.values(), *waiting.values()] for pair in pairs}
         added = [pair for pair in new.pairs if id(pair[0]) in left]
+        self._changed[old] = names, {key.value for key, _ in added}
         if removed or added:
             yield from (self._flow if old.flow else self._block)(old, removed, added)
 
@@ -103,9 +134,15 @@ class Splicer:
     def _block(self, old: Node, removed: list[Pair], added: list[Pair]) -> Iterator[Piece]:
         """New entries take the place of the first that goes, or else come last."""
         document, margin = self._document, self._margin(old.children[0])
-        lines = [line for pair in added for line in block_lines(*pair, self._step)]
+        lifted = [pair for pair in removed if _moves_up(pair[1], added)]
+        risen = {key.value for _, value in lifted for key, _ in value.pairs}
+        fresh = (pair for pair in added if pair[0].value not in risen)
+        lines = [line for pair in fresh for line in block_lines(*pair, self._step)]
         for key, value in removed:
             end = document.line_end(value.end)
+            if (key, value) in lifted:
+                yield Piece(key.start, end, self._joined(self._inner_lines(key, value), margin))
+                continue
             lines = [*document.comments(key.start, end), *lines]
             if lines or not document.starts_line(key.start):
                 yield Piece(key.start, end, self._joined(lines, margin))
@@ -118,6 +155,13 @@ class Splicer:
             text = margin + self._joined(lines, margin)
             is_open = end == document.line_end(old.end)
             yield Piece(end, end, document.newline + text if is_open else text + document.newline)
+
+    def _inner_lines(self, key: Node, value: Node) -> list[str]:
+        """The text below a key, one level further out."""
+        document, margin = self._document, self._margin(value.children[0])
+        below = document.text[document.next_line(key.end) : document.line_end(value.end)]
+        lines = (line.removeprefix(margin) for line in LINE_END.split(below))
+        return [*document.comments(key.end, document.line_end(key.end)), *lines]
 
     def _flow(self, old: Node, removed: list[Pair], added: list[Pair]) -> Iterator[Piece]:
         document, pairs = self._document, old.pairs

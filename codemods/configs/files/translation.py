@@ -71,6 +71,8 @@ def _translated(shadow: Shadow, changes: list[Change], objects: Objects) -> Tran
     splicer = Splicer(document, dict(_renamed(shadow, edits)))
     roots = zip(document.roots, reader.roots, strict=True)
     pieces = [piece for old, new in roots for piece in splicer.pieces(old, new)]
+    if splicer.uncovers_merged_entry():
+        raise Unwritable("An entry would no longer override the one that a merge key brings in.")
     pieces.sort(key=lambda piece: (piece.start, piece.end))
     if any(one.end > following.start for one, following in pairwise(pieces)):
         raise Unwritable(_TANGLED)

@@ -43,7 +43,7 @@ def model_named_in_file(project: Project) -> Iterator[Finding]:
         if cls in used:
             yield note(cls, f"{message} if they are still in use.", [cls])
         else:
-            message += ", then mark the class `# rllib-migrate: ignore[RM383]`."
+            message += ", then silence RM383 at the class."
             yield manual(cls, message, [cls], gap=_first_statement(cls))
 
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...configs.files.known import data_files
 from ...configs.settings import Entry, Form
 from ...configs.tracing import tracer
 from ...engine.edits import Change, remove, rename
@@ -61,6 +62,9 @@ def _of_experiment_dicts(project: Project) -> Iterator[list[Argument]]:
         if experiments := argument(call, 0, "experiments"):
             entries = tracer(project).trace([experiments]).entries
             yield _entries(project, [entry.value for entry in entries], parents=experiments)
+    for experiment in data_files(project).experiments:
+        if experiment.call is None:
+            yield _entries(project, [experiment.mapping])
     for call in project.calls_to(f"{EXPERIMENT}.from_json"):
         if spec := argument(call, 1, "spec"):
             yield _entries(project, [spec])
