@@ -135,3 +135,29 @@ def test_an_extra_loss_has_its_old_value_and_gradients(tmp_path):
     for name, gradient in actual.items():
         torch.testing.assert_close(gradient, wanted.get(name, 0 * gradient), atol=1e-4, rtol=1e-4)
     assert wanted.keys() <= actual.keys()
+
+
+def test_a_custom_distribution_sets_the_outputs_and_draws_the_actions(tmp_path):
+    model = f"""
+from ray.rllib.models import ModelCatalog
+from ray.rllib.models.torch.torch_action_dist import TorchDiagGaussian
+
+
+class Narrow(TorchDiagGaussian):
+    def __init__(self, inputs, model):
+        super().__init__(torch.cat([inputs, torch.full_like(inputs, -2.0)], dim=1), model)
+
+    @staticmethod
+    def required_model_output_shape(action_space, model_config):
+        return action_space.shape[0]
+
+
+ModelCatalog.register_custom_action_dist("narrow", Narrow)
+{MODEL}"""
+    migration = migrated("PPO", model, actions=BOX, options='"custom_action_dist": "narrow"')
+    policy, learner, module = old_and_new(migration, tmp_path)
+    obs, actions = observations(module.observation_space)[1], torch.zeros(6, 2)
+    logits = module.forward_inference({Columns.OBS: obs})[Columns.ACTION_DIST_INPUTS]
+    expected = policy.dist_class(policy.model({"obs": obs})[0], policy.model).logp(actions)
+    assert_same(module.get_train_action_dist_cls().from_logits(logits).logp(actions), expected)
+    assert learn_once(SingleAgentEnvRunner(config=learner.config), learner)

@@ -185,12 +185,14 @@ STASHING_MODEL = """
         (CHAIN.replace("self.model.link(", "self.model("), "RM292"),
         (CHAIN.replace("inputs[:, :2]", "inputs / model.model_config['heat']"), "RM292"),
         (CHAIN + STASHING_MODEL, "RM292"),
+        (CHAIN + '    launch({"custom_action_dist": "chain"})', "RM293"),
+        (CHAIN + '    options["custom_action_dist"] = input()', "RM293"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_what_cannot_be_converted_stays_and_is_reported(source, code):
     migration = migrate(source)
-    assert code in migration.codes("manual")
+    assert migration.codes("manual").count(code) == 1
     assert "rl_blocks.py" not in migration.files
     assert "register_custom_action_dist" in migration.text
 

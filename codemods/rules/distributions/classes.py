@@ -38,14 +38,17 @@ def old_distribution(project: Project) -> Iterator[Finding | Link]:
         users = (outer for use in project.names.references(cls) for outer in _classes_around(use))
         yield link(cls, *project.classes.own_mro(cls), *users)
 
+    reported: set[tuple[object, ...]] = set()
     for nodes in project.ray_references.values():
-        for node in nodes:
+        for node in sorted(nodes, key=lambda node: node.lineno):
             name, around = project.names.qualified(node) or "", _classes_around(node)
             inside = [cls for cls in around if cls in owners]
             if name.startswith(OLD_PACKAGES) and _is_class(name):
                 # Helpers and registrations move with the classes beside them.
                 if unit := inside or (() if around else by_module.get(module_of(node))):
-                    yield _replace_class(node, name, [*unit, *around])
+                    if name in REPLACEMENTS or (name, *unit) not in reported:
+                        yield _replace_class(node, name, [*unit, *around])
+                    reported.add((name, *unit))
             elif distributions.intersection(around) and name.startswith("ray.rllib.models."):
                 yield from _other_reference(node, name, inside)
 

@@ -1,0 +1,51 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.model_plan import model_plans
+from ...engine.findings import Finding, Stage, manual, rule
+from ...index.project import Project
+from ...index.syntax import parent, statement_of
+from ...models.distributions import chosen_distribution, registrations
+
+OPTION = "custom_action_dist"
+
+
+@rule(
+    "RM293",
+    Stage.TWO,
+    before='launcher.start(custom_action_dist="cautious")',
+    after='config.training(model={"custom_action_dist": "cautious"})',
+)
+def untraced_distribution_name(project: Project) -> Iterator[Finding]:
+    """A registered distribution is named in settings whose way to RLlib cannot be traced.
+
+    Those settings still need the registration, so it stays, and the class with it.
+    """
+    if not registrations(project):
+        return
+    variants = (v for plan in model_plans(project) for v in (*plan.variants, *plan.sub_models))
+    layers = (layer for variant in variants for layer in variant.layers)
+    traced = [entry.value for layer in layers for entry in layer.entries(OPTION)]
+    reached = {origin for value in traced for origin in project.flow.origins(value)}
+    for value in _given_values(project):
+        for origin in set(project.flow.origins(value)) - reached:
+            name = project.flow.constant(origin)
+            if name is not None and (anchors := chosen_distribution(project, name).anchors):
+                yield manual(
+                    value,
+                    f"This `{OPTION}` cannot be traced to an RLlib config. Set it in the config "
+                    "itself, or pass `with_distribution(model class, distribution class)` as the "
+                    "`module_class` there and delete it.",
+                    anchors,
+                )
+                break
+
+
+def _given_values(project: Project) -> Iterator[ast.expr]:
+    yield from (keyword.value for keyword in project.keywords(OPTION))
+    for key in project.strings(OPTION):
+        outer, statement = parent(key), statement_of(key)
+        if isinstance(outer, ast.Dict) and key in outer.keys:
+            yield outer.values[outer.keys.index(key)]
+        elif isinstance(statement, ast.Assign) and outer in statement.targets:
+            yield statement.value
