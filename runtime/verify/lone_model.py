@@ -1,6 +1,7 @@
 """Configs for `--model`: one class on its own, where the project has no config for it."""
 
 import inspect
+import re
 import sys
 from types import ModuleType
 from typing import Any, cast
@@ -49,11 +50,12 @@ def _with_module(config: Any, cls: Any, options: dict, request: Request) -> Algo
         base for base in cls.__mro__ if not base.__module__.startswith(("ray.", "torch."))
     ]
     source = "".join(map(_source_of, own_classes))
+    quoted = set(re.findall(r"""["'](\w+)(?=["'])""", source))
     if request.module_config is not None:
         options = request.module_config
-    elif "custom_model_config" not in source:
+    elif "custom_model_config" not in quoted:
         custom = options.get("custom_model_config", {})
-        options = {**options, **{key: value for key, value in custom.items() if key in source}}
+        options = {**options, **{key: value for key, value in custom.items() if key in quoted}}
     algorithm = config.algo_class.__name__
     if options.get("use_lstm") and "get_initial_state" not in source:
         cls = _blocks("lstm").with_lstm(cls)

@@ -23,7 +23,7 @@ from .recording import SOLE_AGENT, Model, Recording, Rollout, Spaces, Trajectory
 from .source import builtin_algorithm
 from .spaces import spaces_by_policy
 from .stand_in import use_stand_in
-from .steady import fixed_noise, seed_everything, seeded, shake_weights, training_options
+from .steady import Shaker, fixed_noise, seed_everything, seeded, training_options
 from .tape import Recorder, repeats
 
 _ENV_HINT = (
@@ -72,6 +72,7 @@ class _OldRun:
             vars(config)["n_step"] = 1  # The new stack sums these rewards later, in its buffer.
         if stand_in is not None:
             use_stand_in(config, stand_in, acting or [])
+        self.shaker = Shaker()
         self.worker: Any = self._build_worker()
         self.recorder = Recorder(self.worker.env)
         self.rollout = Rollout(stand_in, acting, self.recorder.tape)
@@ -92,19 +93,19 @@ class _OldRun:
             with local.hint(_ENV_HINT):
                 return create(context)
 
-        build_model, depth = ModelCatalog.get_model_v2, 0
+        get_model = ModelCatalog.get_model_v2
 
-        def build_outermost_seeded(*args: Any, **kwargs: Any) -> Any:
-            nonlocal depth
-            depth += 1
-            try:
-                return (seeded(build_model) if depth == 1 else build_model)(*args, **kwargs)
-            finally:
-                depth -= 1
+        def build_model(*args: Any, **kwargs: Any) -> Any:
+            # Models that it builds inside itself go on drawing from the same seed.
+            with mock.patch.object(ModelCatalog, "get_model_v2", staticmethod(get_model)):
+                network = seeded(get_model)(*args, **kwargs)
+            if isinstance(network, nn.Module):  # Before a first call can cache anything.
+                self.shaker.shake(network)
+            return network
 
         config.policy_map_capacity = len(config.policies)  # Never swapped out to Ray's store.
         algo_class: Any = config.algo_class
-        with mock.patch.object(ModelCatalog, "get_model_v2", staticmethod(build_outermost_seeded)):
+        with mock.patch.object(ModelCatalog, "get_model_v2", staticmethod(build_model)):
             worker = RolloutWorker(
                 env_creator=create_env,
                 config=config,
@@ -116,8 +117,8 @@ class _OldRun:
 
     def _prepare(self, policy: Any) -> Model:
         network = policy.model
-        sizes = {name: weight.norm().item() for name, weight in network.named_parameters()}
-        shake_weights(network)
+        self.shaker.shake(network)
+        sizes = {name: self.shaker.initial_sizes[w] for name, w in network.named_parameters()}
         policy.config["explore"] = False
         # The policy has dropped the columns that its own loss does not read.
         for column in (SampleBatch.ACTION_DIST_INPUTS, SampleBatch.ACTIONS, SampleBatch.REWARDS):

@@ -75,10 +75,18 @@ def training_options(network: nn.Module) -> dict[str, float | None]:
     return options
 
 
-def shake_weights(network: nn.Module) -> None:
-    """Fresh heads are near zero and fresh biases equal, which would hide differences."""
-    generator = torch.Generator().manual_seed(1)
-    for weight in network.parameters():
-        if weight.requires_grad and weight.numel():
-            size = 0.4 * (len(weight) / weight.numel()) ** 0.5 if weight.dim() > 1 else 0.1
-            weight.data += size * torch.randn(weight.shape, generator=generator)
+class Shaker:
+    """Adds noise to weights, once each: fresh heads are near zero and would hide differences."""
+
+    def __init__(self) -> None:
+        self.initial_sizes: dict[nn.Parameter, float] = {}
+        self._generator = torch.Generator().manual_seed(1)
+
+    def shake(self, network: nn.Module) -> None:
+        for weight in network.parameters():
+            if weight in self.initial_sizes or nn.parameter.is_lazy(weight):
+                continue
+            self.initial_sizes[weight] = weight.norm().item()
+            if weight.requires_grad and weight.numel():
+                size = 0.4 * (len(weight) / weight.numel()) ** 0.5 if weight.dim() > 1 else 0.1
+                weight.data += size * torch.randn(weight.shape, generator=self._generator)

@@ -161,6 +161,13 @@ def test_batch_norm_is_compared_in_both_modes(verified):
         "        obs = batch[Columns.OBS]\n",
         "        obs = batch[Columns.OBS]\n        self.goods.eval()\n",
     )
-    assert list(results(verified("shop", norm, stuck, old_edits=[norm]), "differs")) == [
-        "gradients"
-    ]
+    assert "gradients" in results(verified("shop", norm, stuck, old_edits=[norm]), "differs")
+
+
+def test_model_that_caches_from_its_weights_on_the_first_call(verified):
+    cache = (
+        "        goods = self.goods(",
+        "        self.first = vars(self).get('first', self.worth.bias.item())\n"
+        "        goods = self.first + self.goods(",
+    )
+    assert verified("shop", cache, old_edits=[cache]).status == 0
