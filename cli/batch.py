@@ -66,7 +66,7 @@ def _preload(render: bool) -> None:
     from ..codemods.engine.findings import all_rules
 
     all_rules()
-    for name in ("pathspec", "ruamel.yaml", *(["jinja2"] if render else [])):
+    for name in ("pathspec", "yaml", *(["jinja2"] if render else [])):
         importlib.import_module(name)
 
 

@@ -1,41 +1,29 @@
 """Which of the project's files a file imports."""
 
-import ast
-
+from ..index.files import PYTHON
 from ..index.module import Module
 from ..index.project import Project, fact
-from ..index.syntax import module_of
 
 
 @fact
-def _direct(project: Project) -> dict[Module, list[Module]]:
+def _direct(project: Project) -> dict[str, set[str]]:
     return {}
 
 
 @fact
-def _transitive(project: Project) -> dict[Module, set[Module]]:
+def _transitive(project: Project) -> dict[str, set[str]]:
     return {}
 
 
-def _imported(project: Project, module: Module) -> list[Module]:
-    known = _direct(project)
-    if module not in known:
-        found = known[module] = []
-        for alias in module.nodes(ast.alias):
-            if source := project.imports.source_of(alias):
-                found.append(source.module)
-                if submodule := project.imports.submodule(source.module, alias.name):
-                    found.append(module_of(submodule.tree))
-    return known[module]
-
-
-def linked_modules(project: Project, module: Module) -> set[Module]:
-    """The files that this one imports, directly or not."""
-    known = _transitive(project)
-    if module not in known:
-        found, queue = known.setdefault(module, set()), [module]
-        for current in queue:
-            new = set(_imported(project, current)) - found
-            found |= new
-            queue += new
-    return known[module]
+def is_linked(project: Project, importer: Module, module: Module) -> bool:
+    """Whether the one imports the other, directly or not."""
+    known, direct = _transitive(project), _direct(project)
+    if importer.path not in known:
+        found = known[importer.path] = set()
+        queue = [importer.path] if importer.path.endswith(PYTHON) else []
+        for path in queue:
+            if path not in direct:
+                direct[path] = project.imports.imported_paths(path)
+            queue += direct[path] - found
+            found |= direct[path]
+    return module.path in known[importer.path]

@@ -17,7 +17,7 @@ from .certainty import always_set
 from .editor import is_plain
 from .files.known import where_evaluated
 from .keys import canonical
-from .links import linked_modules
+from .links import is_linked
 from .policies import Policy
 from .registry import Choice, choice_of
 from .rewrites import constants
@@ -226,7 +226,7 @@ def _is_reachable(project: Project, cls: ast.ClassDef, site: ast.AST) -> bool:
     if module_of(cls) is here:
         return scope_of(site) is not here.tree or cls.lineno < statement_of(site).lineno
     importable = module_of(cls).path.removesuffix(".py").rpartition("/")[2].isidentifier()
-    return importable and here not in linked_modules(project, module_of(cls))
+    return importable and not is_linked(project, module_of(cls), here)
 
 
 @dataclass(eq=False)

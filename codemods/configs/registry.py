@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..index.module import Module
 from ..index.project import Project, fact
 from ..index.syntax import argument, call_of, last_name, module_of, parent, text_of
-from .links import linked_modules
+from .links import is_linked
 from .tracing import tracer
 
 _OLD_BASES = ("ray.rllib.*Model*", "ray.rllib.*Network", "ray.rllib.*Net", "ray.rllib.*Wrapper")
@@ -102,8 +102,8 @@ def _nearest(project: Project, found: list[Registration], near: list[Module]) ->
     if len(found) < 2:
         return found
     own = [one for one in found if module_of(one.call) in near]
-    imported = {other for module in near for other in linked_modules(project, module)}
-    return [*own, *(r for r in found if r not in own and module_of(r.call) in imported)] or found
+    imported = (r for r in found if any(is_linked(project, m, module_of(r.call)) for m in near))
+    return [*own, *(r for r in imported if r not in own)] or found
 
 
 def classes_at_path(project: Project, path: str, near: ast.AST) -> list[ast.ClassDef]:

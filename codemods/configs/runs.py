@@ -21,7 +21,7 @@ from .environments import Environment, environment_of
 from .files.separate import of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, TELLING_ALGORITHM, canonical
 from .launches import Launch, Trainable, algorithm_classes, launches, trainables_of
-from .links import linked_modules
+from .links import is_linked
 from .policies import Policies, policies_in
 from .settings import Entry, Form, Settings, merged
 from .tracing import tracer
@@ -392,12 +392,12 @@ def runs_near(project: Project, node: ast.AST) -> list[Run]:
 def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:
     if own := [run for run in everything if module in run.modules]:
         return own
-    imported = linked_modules(project, module)
     linked = [
         run
         for run in everything
         if any(
-            other in imported or module in linked_modules(project, other) for other in run.modules
+            is_linked(project, module, other) or is_linked(project, other, module)
+            for other in run.modules
         )
     ]
     return linked or everything

@@ -4,6 +4,7 @@ import ast
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 from .keys import canonical
 
@@ -33,7 +34,7 @@ class Entry:
     on_object: bool = False
     """Assigned to a config object, which translates no key."""
 
-    @property
+    @cached_property
     def setting(self) -> str | None:
         return self.key and canonical(self.key)
 

@@ -3,6 +3,7 @@
 import string
 from collections.abc import Iterable, Mapping
 
+from . import lexical
 from .module import Module
 from .source import Source
 
@@ -28,6 +29,7 @@ class Files:
         self.refused: dict[str, tuple[int, str]] = {}
         """Data files that may matter and cannot be read: the line and the cause."""
         self._sources: dict[str, Source] = {}
+        self._imports: dict[str, list[tuple[str | None, str]]] = {}
         self._holders: dict[bytes, list[str]] = {}
         for path in self.python:
             self._index(path)
@@ -50,9 +52,25 @@ class Files:
     def replace(self, source: Source) -> None:
         """Later questions see this version. The word index only grows, as it only rules out."""
         self.changed[source.path] = source.text
+        self._imports.pop(source.path, None)
         self._sources[source.path] = source
         if isinstance(source, Module):
             self._index(source.path)
+
+    def imports(self, path: str) -> list[tuple[str | None, str]]:
+        """As `lexical.imports` gives them, which costs far less than parsing the file."""
+        if path not in self._imports:
+            self._imports[path] = lexical.imports(self.text(path))
+        return self._imports[path]
+
+    def may_import(self, path: str, target: str) -> bool:
+        """A filter: whether one file's imports name another, or a package that it is in."""
+        if self._skip_nothing:
+            return True
+        spelled = (f"{source or ''}.{name}" for source, name in self.imports(path))
+        words = {word for dotted in spelled for word in dotted.split(".")}
+        *packages, own = target.removesuffix(".py").removesuffix("/__init__").split("/")
+        return own in words or (f".{own}" in self.text(path) and not words.isdisjoint(packages))
 
     def source(self, path: str) -> Source:
         """A `Module` if the file is Python and parses."""

@@ -46,15 +46,17 @@ class Imports:
     def is_package(self, folder: str) -> bool:
         return posixpath.join(folder, "__init__.py") in self._paths
 
+    def _path_at(self, stem: str) -> str | None:
+        paths = posixpath.join(stem, "__init__.py"), f"{stem}.py"
+        return next((path for path in paths if path in self._paths), None)
+
     def _at(self, stem: str) -> Module | None:
-        package = posixpath.join(stem, "__init__.py")
-        for path in package, f"{stem}.py":
-            if path in self._paths:
-                return next(iter(self._files.modules([path])), None)
+        if path := self._path_at(stem):
+            return next(iter(self._files.modules([path])), None)
         if stem not in self._folders:
             return None
         if stem not in self._namespaces:
-            self._namespaces[stem] = Module(package, "")
+            self._namespaces[stem] = Module(posixpath.join(stem, "__init__.py"), "")
         return self._namespaces[stem]
 
     def submodule(self, package: Module, name: str) -> Module | None:
@@ -63,31 +65,46 @@ class Imports:
 
     def find(self, dotted: str, importer: str, level: int = 0) -> Found | None:
         """The project's module of that name, as seen from the file at path `importer`."""
-        key = (dotted, posixpath.dirname(importer), level)
+        key = (dotted, importer.rpartition("/")[0], level)
         if key not in self._found:
             self._found[key] = self._find(dotted, importer, level)
         return self._found[key]
 
     def _find(self, dotted: str, importer: str, level: int) -> Found | None:
+        for stem, root in self._stems(dotted, importer, level):
+            module = self._at(stem)
+            if module and (level or module.path != importer):
+                return Found(module, root)
+        return None
+
+    def _stems(self, dotted: str, importer: str, level: int) -> list[tuple[str, str | None]]:
+        """Where the module may be, likeliest first, each with its root."""
+        top = dotted.partition(".")[0]
+        if not level and (top in LIBRARIES or top not in self._roots):
+            return []
         above, relative = folders_above(importer), dotted.replace(".", "/")
         if level:
-            if level > len(above):
-                return None
-            module = self._at(posixpath.join(above[level - 1], relative).rstrip("/"))
-            return Found(module, None) if module else None
-        top = dotted.partition(".")[0]
-        if top in LIBRARIES:
-            return None
-        roots = self._roots.get(top, [])
+            bases = above[level - 1 : level]
+            return [(posixpath.join(base, relative).rstrip("/"), None) for base in bases]
+        roots = self._roots[top]
         near = [folder for folder in above if folder in roots]
         # Scripts put `src` and sibling folders on the path; the closest one is the likeliest.
         far = [root for root in roots if root not in near and not self.is_package(root)]
         far.sort(key=lambda root: -len(posixpath.commonpath([root, importer])))
-        for root in [*near, *far]:
-            module = self._at(posixpath.join(root, relative))
-            if module and module.path != importer:
-                return Found(module, root)
-        return None
+        return [(posixpath.join(root, relative), root) for root in (*near, *far)]
+
+    def imported_paths(self, importer: str) -> set[str]:
+        """The project's files that a file imports. It parses none of them."""
+        found: set[str | None] = set()
+        for source, name in self._files.imports(importer):
+            dotted = (source or name).lstrip(".")
+            level = len(source or name) - len(dotted)
+            for stem, _ in self._stems(dotted, importer, level):
+                path = self._path_at(stem)
+                if (path or stem in self._folders) and (level or path != importer):
+                    found |= {path, self._path_at(posixpath.join(stem, name))}
+                    break
+        return set(filter(None, found))
 
     def source_of(self, alias: ast.alias) -> Found | None:
         """The module after `from`, or the one that `import` names in full."""

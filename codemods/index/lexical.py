@@ -11,6 +11,13 @@ _STRING_OR_COMMENT = re.compile(
     r"|'(?:[^'\\\r\n]|\\\r\n|\\.)*'",
     re.DOTALL,
 )
+_GAP = r"(?:[ \t]|\\\r?\n)"
+_IMPORT = re.compile(
+    rf"{_STRING_OR_COMMENT.pattern}|(?:from(?<!\wfrom)\b((?:[\w.]|{_GAP})+?))?import(?<!\wimport)\b"
+    rf"((?:[\w.,*]|{_GAP})*(?:\((?:#[^\r\n]*|[^)#])*\))?)",
+    re.DOTALL,
+)
+_IMPORTED = re.compile(r"#[^\r\n]*|\bas\b[\s\\]+\w+|([\w.*]+)")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
@@ -21,6 +28,19 @@ def comments(text: str) -> Iterator[re.Match[str]]:
 def multiline_strings(text: str) -> list[tuple[int, int]]:
     found = (match for match in _STRING_OR_COMMENT.finditer(text) if match.group()[0] != "#")
     return [match.span() for match in found if "\n" in match.group() or "\r" in match.group()]
+
+
+def imports(text: str) -> list[tuple[str | None, str]]:
+    """For each imported name: what follows `from`, if anything, and the name."""
+    found = []
+    last = text.rfind("import")
+    for match in _IMPORT.finditer(text):
+        if match.start() > last:
+            break
+        if match[2]:
+            source = match[1] and re.sub(r"[\s\\]", "", match[1])
+            found += ((source, name) for name in _IMPORTED.findall(match[2]) if name)
+    return found
 
 
 def blanked(text: str) -> str:

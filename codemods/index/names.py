@@ -143,9 +143,12 @@ class Names:
         home, name = module_of(binder), bound_name(binder)
         if isinstance(binder, ast.arg) or binder not in binders_in(home.tree, name):
             return []
-        paths = self._files.candidates(name) & self._files.candidates(*self._import_words(home))
-        paths |= {p for p in self._files.holding(name) if home.path.endswith("__init__.py")
-                  and p.startswith(home.path.removesuffix("__init__.py"))}  # fmt: skip
+        files, exporters = self._files, self._exporting(home)
+        paths = files.candidates(name) & files.candidates(*map(import_word, exporters))
+        paths = {path for path in paths if any(files.may_import(path, e) for e in exporters)}
+        if home.path.endswith("__init__.py"):
+            package = home.path.removesuffix("__init__.py")
+            paths.update(path for path in files.holding(name) if path.startswith(package))
         found: list[ast.AST] = []
         for module in self._files.modules(paths - {home.path}):
             nodes: list[ast.AST] = [a for a in module.nodes(ast.alias) if a.name == name]
@@ -155,16 +158,16 @@ class Names:
             found += (node for node in nodes if binder in self.targets(node))
         return found
 
-    def _import_words(self, home: Module) -> set[str]:
-        """A file that reaches into `home` spells one of these: its name or a star importer's."""
+    def _exporting(self, home: Module) -> set[str]:
+        """A file that reaches into `home` names one of these: it, or one that imports * of it."""
         if home.path not in self._exporters:
             word = import_word(home.path)
-            words = self._exporters[home.path] = {word}
+            paths = self._exporters[home.path] = {home.path}
             starring = (p for p in self._files.holding(word) if "import *" in self._files.text(p))
             for module in self._files.modules(starring):
                 stars = (s for s in module.declarations.get("*", ()) if isinstance(s, ast.alias))
                 if any((s := self._imports.source_of(star)) and s.module is home for star in stars):
-                    words |= self._import_words(module)
+                    paths |= self._exporting(module)
         return self._exporters[home.path]
 
 

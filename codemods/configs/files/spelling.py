@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import lru_cache
 
 from .document import Node, Shape
 
@@ -19,6 +20,7 @@ def inline(node: Node, as_json: bool, in_flow: bool = True) -> str:
     return json.dumps(node.value) if as_json else _scalar(node.value, in_flow)
 
 
+@lru_cache(maxsize=1024, typed=True)
 def _scalar(value: object, in_flow: bool) -> str:
     """PyYAML knows which strings need quotes, and that it reads `3e-05` back as a string."""
     import yaml

@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.links import linked_modules
+from ...configs.links import is_linked
 from ...configs.model_plan import Mode, model_plans
 from ...configs.registry import Registration, is_tensorflow, registrations
 from ...configs.runs import Run, runs
@@ -52,9 +52,7 @@ def _can_see(run: Run, module: Module) -> bool:
     """Whether one script can hold both."""
     project = run.project
     return any(
-        own is module
-        or module in linked_modules(project, own)
-        or own in linked_modules(project, module)
+        own is module or is_linked(project, own, module) or is_linked(project, module, own)
         for own in run.modules
     )
 

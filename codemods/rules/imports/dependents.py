@@ -28,12 +28,15 @@ def units_needing(project: Project, *nodes: ast.AST) -> list[Hashable]:
     """The models and runs whose code holds these nodes, or names a definition that needs them."""
     models, found = family_by_class(project), dict[Hashable, None]()
     queue = list(dict.fromkeys(nodes))
-    seen = set(queue)
+    seen, visited = set(queue), set[ast.AST]()
     for node in queue:
         if isinstance(node, ast.alias):
             binders: list[ast.AST] = [node]
         else:
             statement = _top_statement(node)
+            if statement in visited:
+                continue
+            visited.add(statement)
             if isinstance(statement, ast.ClassDef) and statement in models:
                 found[models[statement].models[0]] = None
                 continue
