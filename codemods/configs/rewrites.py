@@ -14,6 +14,7 @@ from ..index.syntax import module_of, within
 from .algorithms import REMOVED
 from .certainty import always_set, conditions, text_at
 from .editor import bracketed, can_place, editor, is_plain, respell, together
+from .files.shadow import is_tagged
 from .runs import Run, runs
 from .settings import Entry, Settings
 from .tracing import tracer
@@ -38,7 +39,7 @@ def is_searched(project: Project, value: ast.AST) -> bool:
 
     def is_space(node: ast.AST) -> bool:
         sampled = isinstance(node, ast.Call) and project.names.matches(node.func, "ray.tune.*")
-        return sampled or tracer(project).choices(node) is not None
+        return sampled or is_tagged(node) or tracer(project).choices(node) is not None
 
     return any(is_space(part) for o in project.flow.origins(value) for part in ast.walk(o))
 

@@ -69,7 +69,8 @@ def test_ways_to_load(code):
     "code",
     [
         "tune.run_experiments(loaded)",
-        "for spec in loaded.values():\n    tune.run(spec['run'], config=spec['config'], stop=spec['stop'])",
+        "for spec in loaded.values():\n"
+        "    tune.run(spec['run'], config=spec['config'], stop=spec['stop'])",
         "for name, spec in loaded.items():\n    tune.run(spec.pop('run'), name=name, **spec)",
         "spec = list(loaded.values())[0]\nspec.update({'name': 'a'})\n"
         "tune.run(spec['run'], config=spec['config'], stop=spec['stop'])",
@@ -123,7 +124,8 @@ print(own["num_workers"], load("a.yaml")["num_workers"])
 def test_values_that_code_picks_out_are_not_the_tools_to_rename_or_assume():
     code = """
 own = yaml.safe_load(open("a.yaml"))
-PPO(config={**own["rllib"], "num_gpus": own["num_gpus"], "sgd_minibatch_size": own["sgd_minibatch_size"]})
+PPO(config={**own["rllib"], "num_gpus": own["num_gpus"],
+            "sgd_minibatch_size": own["sgd_minibatch_size"]})
 """
     own = "num_gpus: 0\nsgd_minibatch_size: 4\n"
     migration = run(code, {"a.yaml": own + nested(CONFIG, "rllib")})
@@ -251,3 +253,20 @@ def test_tunes_options_in_a_file_without_a_loader():
     loaded = yaml.safe_load(migrate({"a.yaml": text}).files["a.yaml"])
     assert loaded.keys() == {"run", "config", "checkpoint_config", "storage_path"}
     assert loaded["checkpoint_config"] == {"checkpoint_frequency": 5}
+
+
+def test_a_relative_path_stays_in_the_file():
+    files = {
+        f"{name}.yaml": nested(experiment(rest=f"local_dir: {name}\n"), "one") for name in "ab"
+    }
+    migration = run(EXPERIMENTS, files)
+    assert "storage_path: python-object:absolute:b\n" in migration.files["b.yaml"]
+    assert migration.text.count("lambda path: os.path.abspath(path)") == 1
+
+
+def test_a_setting_with_a_tag_of_the_users_does_not_hold_back_the_renames():
+    text = CONFIG.replace("num_sgd_iter: 2", "prioritized_replay: !choice [true, false]")
+    code = "from ray.rllib.algorithms.dqn import DQN\nDQN(config=yaml.load(open('a.yaml'), Mine))"
+    migration = run(code, {"a.yaml": text})
+    assert migration.manual and "num_env_runners: 1" in migration.files["a.yaml"]
+    assert "prioritized_replay: !choice [true, false]" in migration.files["a.yaml"]

@@ -57,5 +57,6 @@ def test_with_objects():
     text = "a: &a {x: 'python-object:one', y: 'python:3.11'}\nb: [*a]\n"
     (loaded,) = with_objects(yaml.safe_load_all(text), one=int)
     assert loaded["a"] == {"x": int, "y": "python:3.11"} and loaded["b"][0] is loaded["a"]
+    assert with_objects(["python-object:one:c:/x"], one=str.upper) == ["C:/X"]
     with pytest.raises(KeyError, match="pass one="):
         with_objects(yaml.safe_load(text))

@@ -13,6 +13,7 @@ from .shadow import OBJECT, OPAQUE, Shadow
 
 NAME = "_placeholder_"
 _NAMES = re.compile(rf"{NAME}(\d+)")
+_PATH_FUNCTION = re.compile(r'((?:\0\.os\0\.path\.\w+\()+)("[^"]*")(\)+)')
 _ARITHMETIC = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -84,9 +85,13 @@ class Reader:
             return Node(Shape.SCALAR, self._constant(value))
         except (ValueError, ArithmeticError):
             expression = self._python(value)
+        suffix = ""
+        if path := _PATH_FUNCTION.fullmatch(expression):  # The path stays in the file.
+            key, expression = "absolute", f"lambda path: {path[1]}path{path[3]}"
+            suffix = f":{ast.literal_eval(path[2])}"
         name = self._objects.name(expression, key)
         self.needed[name] = expression
-        return Node(Shape.SCALAR, OBJECT + name)
+        return Node(Shape.SCALAR, OBJECT + name + suffix)
 
     def _mapping(self, literal: ast.Dict, hint: str) -> Node:
         pairs: list[tuple[Node, Node]] = []

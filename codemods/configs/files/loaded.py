@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from typing import Any
 
 from ...index.module import Module
 from ...index.project import Project, fact
@@ -76,7 +77,7 @@ def attach(project: Project) -> None:
 def _merges(
     project: Project, shadow: Shadow, sites: list[Site]
 ) -> Iterator[tuple[ast.AST, ast.expr]]:
-    places: dict[ast.AST, list[ast.expr | None]] = {}
+    places: dict[ast.AST, list[Any]] = {}
     for node in (node for site in sites for node in site.held):
         outer = parent(node)
         call = parent(outer) if isinstance(outer, ast.keyword) and not outer.arg else None

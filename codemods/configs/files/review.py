@@ -93,7 +93,9 @@ def _written(
     """Gives the loaders the objects that the file will ask for, or reports why it cannot change."""
     groups: dict[Hashable, list[Finding]] = {}
     for finding in (f for f in findings if f.kind is Kind.AUTOMATIC):
-        groups.setdefault((units.find(finding), finding.pins), []).append(finding)
+        # In stage one each rule stands alone, so one that fails must not take the renames along.
+        code = finding.code if stage is Stage.ONE else None
+        groups.setdefault((units.find(finding), finding.pins, code), []).append(finding)
     sites = data_files(project).loaders.get(shadow, [])
     if stage is Stage.ONE and _is_plain_data(project, shadow, findings):
         return

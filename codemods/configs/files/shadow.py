@@ -59,7 +59,7 @@ class Shadow(Module):
         """The Python objects that the file asks for, by name."""
         for node in filter(is_object, self.opaque):
             if node in self.expression_of:
-                yield node.value.removeprefix(OBJECT), self.expression_of[node]
+                yield node.value.split(":")[1], self.expression_of[node]
 
     def _used(self, node: Node) -> str:
         return self._names.get(node.target) or self._spelled(node)
@@ -99,6 +99,13 @@ class Shadow(Module):
         elif isinstance(value, ast.List):
             for item, element in zip(node.children, value.elts, strict=True):
                 self._match(item, element)
+
+
+def is_tagged(value: ast.AST) -> bool:
+    """Whether a file's own loader makes the value, which is most often a Tune search space."""
+    shadow = module_of(value) if isinstance(value, ast.Call) else None
+    node = shadow.node_of.get(value) if isinstance(shadow, Shadow) else None
+    return node is not None and node.shape is Shape.OPAQUE
 
 
 def is_object(node: Node) -> bool:

@@ -144,7 +144,8 @@ def _is_loaded_or_empty(origin: ast.AST) -> bool:
 
 
 def _follow(project: Project, site: Site) -> None:
-    queue = [(site.result, (), _View.VALUES if site.many else _View.VALUE, site.result)]
+    queue: list[tuple[ast.AST, Path, _View, ast.AST]] = []
+    queue.append((site.result, (), _View.VALUES if site.many else _View.VALUE, site.result))
     seen: set[tuple[ast.AST, Path, _View]] = set()
     for node, path, view, container in queue:  # Grows on the way.
         if (node, path, view) in seen or len(path) > _MAX_KEYS:

@@ -7,7 +7,7 @@ from ...configs.files.loaded import candidates
 from ...configs.files.shapes import is_run_output
 from ...configs.model_uses import model_uses
 from ...configs.registry import choice_of, is_tensorflow, registrations
-from ...engine.findings import Finding, Stage, manual, note, rule
+from ...engine.findings import Finding, Stage, Where, manual, note, rule
 from ...index.project import Project
 from ...index.syntax import is_docstring
 
@@ -47,7 +47,7 @@ def model_named_in_file(project: Project) -> Iterator[Finding]:
             yield manual(cls, message, [cls], gap=_first_statement(cls))
 
 
-def _named_in(project: Project, path: str, traced: set[object]) -> Iterator[ast.ClassDef]:
+def _named_in(project: Project, path: str, traced: set[Where]) -> Iterator[ast.ClassDef]:
     text = project.files.text(path)
     if "custom_model" not in text or is_run_output(path, text):
         return

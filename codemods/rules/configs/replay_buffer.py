@@ -10,7 +10,7 @@ from ...configs.replay import (
     new_buffer,
     replays,
 )
-from ...configs.rewrites import Folded, blocker, dict_text, fold, movable_runs, stated
+from ...configs.rewrites import Folded, blocker, dict_text, fold, is_searched, movable_runs, stated
 from ...configs.runs import Run
 from ...engine.edits import quoted
 from ...engine.findings import Finding, Stage, rule
@@ -66,6 +66,8 @@ def _has_loose_keys(run: Run) -> bool:
 
 def _gathered(run: Run, group: Folded, prioritized_by_default: bool) -> Iterator[Finding]:
     near, values = group.site.holder, group.values
+    if "prioritized_replay" in values and is_searched(run.project, values["prioritized_replay"]):
+        return  # No `if` can choose on a search space; stage two reports the key.
     kinds = [quoted(name, near) for name in (OLD_UNIFORM, OLD_PRIORITIZED)]
     prioritized = group.constant("prioritized_replay", prioritized_by_default)
     kind = kinds[bool(prioritized)]

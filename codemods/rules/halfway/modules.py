@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ...configs.runs import Run, runs_near
 from ...index.project import Project, fact
 from ...index.syntax import argument, call_of, enclosing, is_read, parent
+from ..results.owners import is_generated
 
 MODULE = "ray.rllib.*RLModule"
 MULTI_MODULE = ("ray.rllib.*MultiRLModule", "ray.rllib.*MultiAgentRLModule")
@@ -19,7 +20,7 @@ _BARE_BASES = ("RLModule", "TorchRLModule", "Module", "ABC", "Generic", "object"
 
 @fact
 def all_modules(project: Project) -> list[ast.ClassDef]:
-    return project.subclasses_of(MODULE)
+    return [cls for cls in project.subclasses_of(MODULE) if not is_generated(cls)]
 
 
 @fact
