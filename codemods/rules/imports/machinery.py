@@ -81,7 +81,9 @@ def old_machinery(project: Project) -> Iterator[Finding]:
         # A name that is gone is reported as such; here it matters only as a blocker.
         if unit or any(exists(project.names.qualified(node) or "") for node in nodes):
             names = ", ".join(dict.fromkeys(f"`{last_name(node)}`" for node in nodes))
-            yield manual(nodes[0], f"This file uses the old stack's {names}. {advice}", unit)
+            message = f"This file uses the old stack's {names}. {advice}"
+            # One finding for each unit, so that a shared helper does not tie them together.
+            yield from (manual(nodes[0], message, [anchor]) for anchor in unit or [nodes[0]])
 
 
 def _row(name: str) -> int | None:

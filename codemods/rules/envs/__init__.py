@@ -1,0 +1,1 @@
+"""Environments: gymnasium, `reset` and `step`, and what a MultiAgentEnv must declare."""

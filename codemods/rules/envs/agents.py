@@ -1,0 +1,215 @@
+import ast
+from collections.abc import Iterator
+
+from ...engine.edits import Change, insert_after
+from ...engine.findings import Finding, Stage, automatic, manual, note, rule
+from ...index.project import Project
+from ...index.scopes import definitions
+from ...index.syntax import (
+    ancestors,
+    call_of,
+    has_decorator,
+    is_read,
+    last_name,
+    module_of,
+    parent,
+    returns,
+    source_of,
+)
+from ..halfway.modules import accesses_in
+from .attributes import members
+from .kinds import MULTI_AGENT, has_other_base
+from .old_api import own_method
+from .reach import reach, runs_using
+
+_SPACES = ("observation_space", "action_space")
+_ID_LISTS = ("agents", "possible_agents", "agent_ids", "_agent_ids", "get_agent_ids", "keys")
+
+
+class _Declared:
+    """What an environment has told about its agents by the end of its constructor."""
+
+    def __init__(self, project: Project, cls: ast.ClassDef) -> None:
+        self.project, self.cls = project, cls
+        self.constructor = project.classes.method(cls, "__init__")
+        line = project.classes.own_mro(cls)
+        constructors = list(filter(None, (own_method(owner, "__init__") for owner in line)))
+        self.early = [
+            access
+            for access in accesses_in(project, cls, constructors)
+            if any(outer in line for outer in ancestors(access))
+        ]
+        self.own = self.constructor.args.args[0].arg if self.constructor else "self"
+
+    def has(self, name: str) -> bool:
+        """Whether the attribute holds a value by then."""
+        stores = [a for a in self.early if a.attr == name and not is_read(a)]
+        if any(self.project.flow.constant(store) is not None for store in stores):
+            return True
+        return any(
+            has_decorator(member, "property")
+            if isinstance(member, ast.FunctionDef)
+            else self.project.flow.constant(member) is not None
+            for member in self.project.classes.member(self.cls, name)
+        )
+
+    def holds_ids(self, name: str) -> bool:
+        """Whether it is a list of ids, or a dict by id, rather than a list of objects."""
+        stores = [a for a in self.early if a.attr == name and not is_read(a)]
+        stores = stores or self.project.classes.member(self.cls, name)
+        origins = [origin for store in stores for origin in self.project.flow.origins(store)]
+        filled = [parent(a) for a in self.early if a.attr == name and is_read(a)]
+        keyed = any(isinstance(use, ast.Subscript) and not is_read(use) for use in filled)
+        appends = (call_of(use) for use in filled if getattr(use, "attr", "") in ("append", "add"))
+        added = [argument for call in appends if call for argument in call.args]
+
+        def is_ids(origin: ast.AST) -> bool:
+            match origin:
+                case ast.Dict():
+                    return bool(origin.keys) or keyed
+                case ast.List() | ast.Tuple() | ast.Set():
+                    return bool(origin.elts or added) and all(map(_is_id, [*origin.elts, *added]))
+                case ast.ListComp() | ast.SetComp():
+                    return _is_id(origin.elt)
+                case ast.Call(func=ast.Name(id="list" | "set" | "sorted"), args=[inner, *_]):
+                    return all(map(is_ids, self.project.flow.origins(inner)))
+                case (
+                    ast.Call(func=ast.Attribute(attr="copy", value=inner))
+                    | ast.Subscript(value=inner, slice=ast.Slice())
+                ):
+                    return all(map(is_ids, self.project.flow.origins(inner)))
+                case ast.BinOp(op=ast.Add()):
+                    return all(
+                        is_ids(o)
+                        for side in (origin.left, origin.right)
+                        for o in self.project.flow.origins(side)
+                    )
+            return isinstance(origin, ast.DictComp) or last_name(origin) in (*_ID_LISTS, "range")
+
+        return bool(origins) and all(map(is_ids, origins))
+
+    def ids(self) -> str | None:
+        """An expression for the list of all agents' ids."""
+        if self.has("_agent_ids"):
+            return f"sorted({self.own}._agent_ids, key=str)"
+        if self.project.classes.method(self.cls, "get_agent_ids"):
+            return f"sorted({self.own}.get_agent_ids(), key=str)"
+        for name in "agents", "agent_ids":
+            if self.holds_ids(name):
+                return f"list({self.own}.{name})"
+        return self._ids_of_reset()
+
+    def _ids_of_reset(self) -> str | None:
+        """The keys of the observations that `reset` builds, if `step` builds the same."""
+        found = set()
+        for name in "reset", "step":
+            method = self.project.classes.method(self.cls, name)
+            for statement in returns(method) if method else ():
+                first = getattr(statement.value, "elts", [statement])[:1]
+                for origin in (o for node in first for o in self.project.flow.origins(node)):
+                    found.add(self._keys(origin))
+        return found.pop() if len(found) == 1 else None
+
+    def _keys(self, origin: ast.AST) -> str | None:
+        match origin:
+            case ast.Dict() if origin.keys and all(
+                isinstance(k, ast.Constant) for k in origin.keys
+            ):
+                return f"[{', '.join(source_of(key) for key in origin.keys if key)}]"
+            case ast.DictComp(generators=[ast.comprehension(ifs=[]) as loop]):
+                nodes = [*ast.walk(origin.key), *ast.walk(loop.iter)]
+                free = {node.id for node in nodes if isinstance(node, ast.Name)}
+                free -= {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+                own = (n for n in nodes if getattr(getattr(n, "value", None), "id", 0) == self.own)
+                if free <= {self.own, "range", "str", "len", "enumerate"} and all(
+                    self.has(getattr(node, "attr", "")) for node in own
+                ):
+                    key, target, items = map(ast.unparse, (origin.key, loop.target, loop.iter))
+                    return f"list({items})" if key == target else f"[{key} for {target} in {items}]"
+        return None
+
+
+def _is_id(node: ast.expr) -> bool:
+    made = (ast.Constant, ast.JoinedStr, ast.BinOp)
+    if isinstance(node, ast.Name):
+        loops = (parent(binder) for binder in definitions(node))
+        return all(last_name(getattr(loop, "iter", node)) == "range" for loop in loops)
+    return isinstance(node, made) or last_name(node) in ("str", "format", "id", "name")
+
+
+@rule(
+    "RM160",
+    Stage.TWO,
+    before='self._agent_ids = {"a", "b"}\nself.observation_space = box',
+    after=(
+        'self._agent_ids = {"a", "b"}\nself.observation_space = box\n'
+        "self.possible_agents = sorted(self._agent_ids, key=str)\n"
+        "self.observation_spaces = {a: self.get_observation_space(a) for a in self.possible_agents}"
+    ),
+)
+def agents_and_spaces(project: Project) -> Iterator[Finding]:
+    """A `MultiAgentEnv` lists its agents, and has a space for each of them.
+
+    The old stack was content with one shared space, or with spaces in the config. Where the code
+    does not show the agents or the spaces, the runs that use the environment wait for you.
+    """
+    found = reach(project)
+    plans: dict[ast.FunctionDef, tuple[ast.ClassDef, list[str]]] = {}
+    for cls in found.given:
+        runs = runs_using(project, cls)
+        if not project.classes.inherits(cls, MULTI_AGENT) or has_other_base(project, cls):
+            continue
+        if (runs and all(run.on_new_stack for run in runs)) or (
+            project.classes.children(cls) and not runs
+        ):
+            continue
+        declared = _Declared(project, cls)
+        lines, missing = _missing(declared)
+        constructor = declared.constructor
+        if lines and not missing and (constructor is None or returns(constructor)):
+            missing = "`agents`, `possible_agents`, `observation_spaces` and `action_spaces`"
+        if missing:
+            message = f"The new stack needs {missing} from `{cls.name}`. Set that in `__init__`."
+            yield from (manual(cls, message, [run.anchor]) for run in runs)
+            continue
+        if lines and constructor:
+            plans.setdefault(constructor, (cls, lines))
+        if "agents" in members(project, cls) and not declared.holds_ids("agents"):
+            for run in (run for run in runs if lines and not run.setting("disable_env_checking")):
+                message = f"RLlib's check would take `{cls.name}.agents` for a list of ids."
+                for node, changes in run.add_setting("disable_env_checking", "True"):
+                    yield automatic(node, message, changes, [run.anchor])
+    for constructor, (cls, lines) in plans.items():
+        above = project.classes.own_mro(parent(constructor))[1:]
+        if any(own_method(base, "__init__") in plans for base in above):
+            own = constructor.args.args[0].arg
+            lines = [f"{own}.observation_spaces = {own}.action_spaces = None", *lines]
+        changes: list[Change] = [insert_after(constructor.body[-1], "\n".join(lines))]
+        if module_of(cls).starts_line(module_of(constructor).start(constructor.body[-1])):
+            yield automatic(constructor, "Declared the agents and their spaces.", changes)
+        yield note(
+            constructor,
+            "The new stack rejects data for an agent whose episode is over, which the old one let "
+            "pass.",
+        )
+
+
+def _missing(declared: _Declared) -> tuple[list[str], str | None]:
+    """The lines that complete the declaration, or what a person must supply."""
+    project, own, lines = declared.project, declared.own, []
+    defined = members(project, declared.cls)
+    if "possible_agents" not in defined:
+        ids = declared.ids()
+        if ids is None:
+            return [], "`possible_agents`, the ids of all agents,"
+        lines.append(f"{own}.possible_agents = {ids}")
+    if "agents" not in defined:
+        lines.append(f"{own}.agents = list({own}.possible_agents)")
+    for name in _SPACES:
+        if f"{name}s" in defined:
+            continue
+        if not declared.has(name) and not project.classes.method(declared.cls, f"get_{name}"):
+            return [], f"`{name}s`, a space for each agent,"
+        each = f"agent: {own}.get_{name}(agent) for agent in {own}.possible_agents"
+        lines.append(f"{own}.{name}s = {{\n    {each}\n}}")
+    return lines, None

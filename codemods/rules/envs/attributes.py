@@ -1,0 +1,147 @@
+import ast
+from collections.abc import Iterator
+
+from ...engine.edits import Change, Edit, code, code_between, operand, quoted, rename, replace
+from ...engine.findings import Finding, Stage, automatic, rule
+from ...index.project import Project
+from ...index.syntax import call_of, enclosing, is_read, module_of, parent
+from .kinds import Traced, is_wrapper
+from .methods import UNIT
+from .old_api import make_moves, receiver_of
+from .reach import reach
+from .tables import FORWARDED, RANDOM_METHODS
+
+
+def members(project: Project, cls: ast.ClassDef) -> set[str]:
+    """The names that the class's own code defines, on the class or on its instances."""
+    found: set[str] = set()
+    for owner in project.classes.own_mro(cls):
+        for statement in owner.body:
+            targets = getattr(statement, "targets", [getattr(statement, "target", statement)])
+            found.update(getattr(t, "name", None) or getattr(t, "id", "") for t in targets)
+        accesses = project.flow.self_accesses(owner)
+        found.update(name for name, nodes in accesses.items() if not all(map(is_read, nodes)))
+    return found
+
+
+def _leaves_gym(project: Project, traced: Traced) -> bool:
+    """Whether this run moves the environment, or a wrapper around it, to gymnasium."""
+    classes = [cls for cls in (*traced.classes, *traced.inside) if cls in reach(project).classes]
+    return any(project.classes.inherits(cls, "gym.*") for cls in classes) or any(
+        project.names.matches(call.func, "gym.*") and make_moves(project, call)
+        for call in traced.makes
+    )
+
+
+@rule(
+    "RM146",
+    Stage.ONE,
+    before="env = gym.make(name)\nenv.seed(1)\nprint(env.goal)",
+    after="env = gym.make(name)\nenv.reset(seed=1)\nprint(env.unwrapped.goal)",
+)
+def wrapped_attribute(project: Project) -> Iterator[Finding]:
+    """An attribute of the environment inside a wrapper is reached through `unwrapped`.
+
+    gymnasium's wrappers do not pass on other attributes, nor a `mode` for `render`, and an
+    environment has no `seed()` unless it defines one.
+    """
+    found = reach(project)
+    if not project.files.holding("gym"):
+        return
+    defined = {cls: members(project, cls) for cls in found.classes}
+    wrappers = [cls for cls in found.classes if is_wrapper(project, cls)]
+    of_wrappers = set[str]().union(*(defined[cls] for cls in wrappers))
+    of_envs = set[str]().union(*(names for cls, names in defined.items() if cls not in wrappers))
+    wanted = {name for name in of_envs | of_wrappers if not name.startswith("_")} | {"seed"}
+    for module in found.modules:
+        for name in sorted(wanted.intersection(module.attributes)):
+            for access in filter(is_read, module.attributes[name]):
+                call = call_of(access)
+                takes_mode = name == "render" and call and (call.args or call.keywords)
+                if (name in FORWARDED and not takes_mode) or not _may_be_env(access.value):
+                    continue
+                traced = receiver_of(project, access)
+                if traced.bare or not _leaves_gym(project, traced):
+                    continue
+                change = _reached(project, access, traced, defined, name in of_wrappers)
+                if change:
+                    message = f"gymnasium does not pass `{name}` on to the environment."
+                    yield automatic(access, message, [change], UNIT)
+
+
+def _may_be_env(value: ast.expr) -> bool:
+    return isinstance(value, ast.Name | ast.Attribute | ast.Subscript)
+
+
+def _reached(
+    project: Project,
+    access: ast.Attribute,
+    traced: Traced,
+    defined: dict[ast.ClassDef, set[str]],
+    on_a_wrapper: bool,
+) -> Change | None:
+    name, call = access.attr, call_of(access)
+    owners = [cls for cls in traced.classes if name in defined.get(cls, ())]
+    if name == "seed" and call and not owners and not traced.inside:
+        if isinstance(parent(call), ast.Expr) and len(call.args) == 1:
+            if enclosing(call, ast.ClassDef) not in defined:
+                return replace(call, f"{operand(access.value)}.reset(seed={code(call.args[0])})")
+        return None
+    outermost = traced.classes[:1] if not traced.makes or len(traced.classes) > 1 else []
+    if any(isinstance(n, ast.ClassDef) for n in project.names.resolve(access.value)):
+        return None
+    for cls in outermost:
+        kinds = project.classes.descendants(cls)
+        has_it = any(defined.get(kind, set()) & {name, "__getattr__"} for kind in kinds)
+        if has_it and (is_wrapper(project, cls) or not traced.wrapped):
+            return None
+    if not traced.wrapped and not any(is_wrapper(project, cls) for cls in outermost):
+        return None
+    if on_a_wrapper and name != "render":
+        return replace(access, f"{operand(access.value)}.get_wrapper_attr({quoted(name, access)})")
+    end = module_of(access).end(access) - len(name)
+    return Edit(end, end, "unwrapped.")
+
+
+@rule(
+    "RM147",
+    Stage.ONE,
+    before="self.np_random.randint(4)",
+    after="self.np_random.integers(4)",
+)
+def random_generator(project: Project) -> Iterator[Finding]:
+    """An environment's `np_random` is a NumPy `Generator`, whose methods have other names.
+
+    The distributions are the same, but a given seed draws other numbers.
+    """
+    found = reach(project)
+    for module in found.modules if project.files.holding("gym") else ():
+        for old, (new, takes_sizes) in RANDOM_METHODS.items():
+            for access in module.attributes.get(old, ()):
+                call = call_of(access)
+                if call and _is_gyms_generator(project, access.value):
+                    changes: list[Change] = [rename(access, new)]
+                    if takes_sizes and (len(call.args) > 1 or "*" in module.source(call)):
+                        start, end = module.start(call.args[0]), module.end(call.args[-1])
+                        comma = "," if len(call.args) == 1 else ""
+                        changes.append(Edit(start, end, f"({code_between(start, end)}{comma})"))
+                    yield automatic(access, f"A `Generator` calls this `{new}`.", changes, UNIT)
+
+
+def _is_gyms_generator(project: Project, node: ast.expr) -> bool:
+    def is_one(origin: ast.AST) -> bool:
+        found = reach(project)
+        if isinstance(origin, ast.Attribute) and is_read(origin):
+            cls = enclosing(origin, ast.ClassDef)
+            is_gyms = cls in found.classes and cls and project.classes.inherits(cls, "gym.*")
+            return origin.attr == "np_random" and bool(is_gyms)
+        statement = parent(parent(origin))
+        call = getattr(statement, "value", None) if isinstance(statement, ast.Assign) else None
+        return (
+            isinstance(call, ast.Call)
+            and project.names.matches(call.func, "gym.utils.seeding.np_random")
+            and found.holds(call)
+        )
+
+    origins = [o for o in project.flow.origins(node) if not isinstance(o, ast.Constant)]
+    return bool(origins) and all(map(is_one, origins))

@@ -1,0 +1,211 @@
+"""Which environments reach RLlib, and which files depend on them."""
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ...configs.runs import Run, runs, runs_near
+from ...index.imports import imported_name
+from ...index.module import Module
+from ...index.project import Project, fact
+from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
+from .kinds import (
+    MAKE,
+    MULTI_AGENT,
+    Traced,
+    has_env_base,
+    is_env,
+    is_wrapper,
+    registered_as,
+    registrations,
+    trace,
+)
+from .tables import OTHER_TRAINERS
+
+
+@dataclass
+class Reach:
+    classes: list[ast.ClassDef] = field(default_factory=list)
+    """Environments and wrappers that must speak gymnasium's API, with their families."""
+    given: list[ast.ClassDef] = field(default_factory=list)
+    """Those that RLlib can be handed directly."""
+    shared: list[ast.ClassDef] = field(default_factory=list)
+    """Those that another training library uses too. They are in neither list above."""
+    code: set[ast.AST] = field(default_factory=set)
+    """The definitions and expressions that building and stepping these environments runs."""
+    foreign: set[ast.AST] = field(default_factory=set)
+    """The same for other training libraries."""
+    untraced: list[ast.expr] = field(default_factory=list)
+    """What RLlib is given as an environment, where the code does not show what that builds."""
+    modules: list[Module] = field(default_factory=list)
+    """The files that use RLlib, or hold or use one of the environments."""
+
+    def holds(self, node: ast.AST) -> bool:
+        return node in self.code or not self.code.isdisjoint(ancestors(node))
+
+    def is_foreign(self, node: ast.AST) -> bool:
+        return node in self.foreign or not self.foreign.isdisjoint(ancestors(node))
+
+
+@fact
+def creators(project: Project) -> list[ast.expr]:
+    calls = project.calls_to("ray.tune*.register_env")
+    registered = (argument(call, 1, "env_creator") for call in calls)
+    configured = (value for run in runs(project) for value in run.setting("env"))
+    return list(dict.fromkeys(filter(None, (*registered, *configured))))
+
+
+@fact
+def _traces(project: Project) -> dict[ast.expr, Traced]:
+    return {creator: trace(project, creator, creator=True) for creator in creators(project)}
+
+
+@fact
+def reach(project: Project) -> Reach:
+    found = Reach()
+    roots = project.subclasses_of(MULTI_AGENT)
+    roots = [cls for cls in roots if is_env(project, cls)]
+    for creator, traced in _traces(project).items():
+        roots += traced.classes
+        if not traced.classes and _is_lookup(project, creator, traced):
+            # A lookup that cannot be followed can give any environment that its code names.
+            named = [n for n in _code_of(project, [creator]) if isinstance(n, ast.ClassDef)]
+            roots += (named := [cls for cls in named if has_env_base(project, cls)])
+            if not named:
+                found.untraced.append(creator)
+    roots = list(dict.fromkeys(roots))
+    given = list(roots)
+    code = _code_of(project, [*creators(project), *roots])
+    for call in (node for part in code for node in ast.walk(part) if isinstance(node, ast.Call)):
+        if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
+            roots += traced.classes
+    found.foreign = set(_code_of(project, _foreign_arguments(project)))
+    for family in _families(project, roots):
+        (found.classes if found.foreign.isdisjoint(family) else found.shared).extend(family)
+    found.given = [cls for cls in given if cls in found.classes]
+    found.code = {*code, *_code_of(project, found.classes)}.difference(found.shared)
+    found.modules = _dependent_modules(project, found)
+    return found
+
+
+def _is_lookup(project: Project, creator: ast.expr, traced: Traced) -> bool:
+    """Whether a function builds something that is neither the project's own nor a library's."""
+    if not project.names.matches(getattr(parent(creator), "func", creator), "*.register_env"):
+        return False
+    for origin in traced.unknown:
+        callees = project.flow.origins(origin.func if isinstance(origin, ast.Call) else origin)
+        if not all(isinstance(c, ast.ClassDef) or project.names.qualified(c) for c in callees):
+            return True
+    return False
+
+
+def _may_wrap(project: Project, call: ast.Call) -> bool:
+    if project.names.matches(call.func, *MAKE, "gym*.wrappers.*"):
+        return True
+    targets = project.names.resolve(call.func)
+    return any(isinstance(cls, ast.ClassDef) and is_wrapper(project, cls) for cls in targets)
+
+
+def _families(project: Project, roots: list[ast.ClassDef]) -> list[list[ast.ClassDef]]:
+    """A class changes together with every class with which it shares an inherited method."""
+    found: list[list[ast.ClassDef]] = []
+    seen: set[ast.ClassDef] = set()
+    for root in roots:
+        if root in seen:
+            continue
+        found.append(family := [root])
+        seen.add(root)
+        for cls in family:
+            above = [c for c in project.classes.own_mro(cls) if _shapes_the_api(project, c)]
+            for relative in (*above, *project.classes.children(cls)):
+                if relative not in seen and not project.classes.inherits(relative, "pettingzoo.*"):
+                    seen.add(relative)
+                    family.append(relative)
+    return found
+
+
+def _shapes_the_api(project: Project, cls: ast.ClassDef) -> bool:
+    methods = (project.classes.method(cls, name) for name in ("reset", "step"))
+    return has_env_base(project, cls) or any(methods)
+
+
+def _code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
+    """The starts, and the functions, environments and top-level values that they lead to."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for part in found:
+        for node in ast.walk(part):
+            targets: list[ast.AST] = []
+            if isinstance(node, ast.Name | ast.Attribute) and is_read(node):
+                is_start = node is part and not isinstance(node, ast.Name)
+                targets = project.flow.origins(node) if is_start else project.names.resolve(node)
+            elif isinstance(node, ast.Call) and project.names.matches(node.func, *MAKE):
+                targets += registered_as(project, argument(node, 0, "id"))
+            for target in targets:
+                if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
+                    target = parent(target).value
+                    if part in ancestors(target):
+                        continue
+                elif isinstance(target, ast.ClassDef):
+                    zoo = project.classes.inherits(target, "pettingzoo.*")
+                    if not zoo and not is_env(project, target):
+                        continue
+                elif not isinstance(target, ast.FunctionDef | ast.Lambda):
+                    continue
+                if target not in seen:
+                    seen.add(target)
+                    found.append(target)
+    return found
+
+
+def _foreign_arguments(project: Project) -> list[ast.AST]:
+    """What is passed to Stable-Baselines and its like, and the classes that it can hold."""
+    found: list[ast.AST] = []
+    patterns = [f"{package}.*" for package in OTHER_TRAINERS]
+    for module in project.mentioning(*OTHER_TRAINERS):
+        for call in module.nodes(ast.Call):
+            if project.names.matches(call.func, *patterns):
+                for given in (*call.args, *(keyword.value for keyword in call.keywords)):
+                    found += (given, *trace(project, given, creator=True).classes)
+    return found
+
+
+def _dependent_modules(project: Project, found: Reach) -> list[Module]:
+    modules = [
+        module
+        for module in project.ray_modules
+        if any(imported_name(alias).startswith("ray.rllib") for alias in module.nodes(ast.alias))
+    ]
+    modules += map(module_of, [*creators(project), *found.code])
+    modules += (module for run in runs(project) for module in run.modules)
+    built: list[ast.AST] = []
+    for use in (use for cls in found.classes for use in project.flow.uses(cls)):
+        built += filter(None, [use, call_of(use)])
+    own = [
+        call for call, named in registrations(project).items() if set(named) & set(found.classes)
+    ]
+    modules += map(module_of, own)
+    for module in project.mentioning("make") if own else ():
+        for call in filter(
+            None, map(call_of, (*module.attributes.get("make", ()), *module.names.get("make", ())))
+        ):
+            if project.names.matches(call.func, *MAKE):
+                if set(registered_as(project, argument(call, 0, "id"))) & set(found.classes):
+                    built.append(call)
+    modules += (module_of(use) for node in built for use in project.flow.uses(node))
+    return sorted(set(modules), key=lambda module: module.path)
+
+
+def runs_using(project: Project, cls: ast.ClassDef) -> list[Run]:
+    """The runs that name the class as their env, or else stand beside its registration."""
+    found: dict[Run, None] = {}
+    traces = _traces(project)
+    for run in runs(project):
+        if any(cls in traces[value].classes for value in run.setting("env")):
+            found[run] = None
+    for creator, traced in traces.items() if not found else ():
+        if cls in traced.classes:
+            near = runs_near(project, creator)
+            known = (run for run in near if any(traces[v].classes for v in run.setting("env")))
+            found.update(dict.fromkeys(sorted(set(near) - set(known), key=near.index)))
+    return list(found)

@@ -1,0 +1,80 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.runs import runs
+from ...engine.findings import Finding, Stage, manual, rule
+from ...index.project import Project
+from ...index.syntax import returns, text_of
+from .kinds import has_other_base, registered_as
+from .old_api import old_classes, own_method
+from .reach import reach
+from .tables import RETIRED_IDS
+
+
+@rule(
+    "RM150",
+    Stage.ONE,
+    before='register_env("maze", lambda config: load(config["name"]))',
+    after='register_env("maze", lambda config: Maze(config))',
+)
+def environment_left(project: Project) -> Iterator[Finding]:
+    """An environment may need gymnasium's API, but cannot be converted safely.
+
+    It is chosen at run time, is used by another training library too, or takes its methods from
+    another package. It fails on both stacks alike, so it holds no unit back.
+    """
+    found = reach(project)
+    for cls in found.shared:
+        if _is_old(project, cls):
+            yield manual(
+                cls,
+                f"Another training library uses `{cls.name}` too, so it is left as it is. RLlib "
+                "needs gymnasium's `reset`, `step` and spaces: port it for both, or wrap it.",
+            )
+    others = [
+        c for c in found.classes if c not in old_classes(project) and has_other_base(project, c)
+    ]
+    for cls in [*others, *project.classes.descendants(*_petting_zoo(project))]:
+        if _returns_four(cls):
+            yield manual(
+                cls,
+                f"`{cls.name}` has the old `reset` and `step` of another package's base class. "
+                "Upgrade that package, and return what its new version asks for.",
+            )
+    candidates = project.mentioning("gym") if found.untraced else []
+    classes = (cls for module in candidates for cls in module.nodes(ast.ClassDef))
+    left = [c for c in classes if c not in found.code and project.classes.inherits(c, "gym.*Env")]
+    for creator in found.untraced if left else ():
+        yield manual(
+            creator,
+            "The code does not show which environment this builds, so gym environments such as "
+            f"`{left[0].name}` are left as they are. Name their classes here, and run again.",
+        )
+
+
+def _petting_zoo(project: Project) -> list[ast.ClassDef]:
+    classes = (node for node in reach(project).code if isinstance(node, ast.ClassDef))
+    found = (cls for cls in classes if project.classes.inherits(cls, "pettingzoo.*"))
+    return sorted(found, key=lambda cls: (cls.name, cls.lineno))
+
+
+def _is_old(project: Project, cls: ast.ClassDef) -> bool:
+    return _returns_four(cls) or any(project.names.matches(base, "gym.*") for base in cls.bases)
+
+
+def _returns_four(cls: ast.ClassDef) -> bool:
+    step = own_method(cls, "step")
+    return any(len(getattr(r.value, "elts", ())) == 4 for r in (returns(step) if step else ()))
+
+
+@rule("RM151", Stage.ONE, before='{"env": "Pendulum-v0"}', after='{"env": "Pendulum-v1"}')
+def retired_id(project: Project) -> Iterator[Finding]:
+    """A config names a version of an environment that gymnasium no longer has.
+
+    A new version is a slightly different task, so the choice is left to you.
+    """
+    values = (value for run in runs(project) for value in run.setting("env"))
+    for origin in dict.fromkeys(o for value in values for o in project.flow.origins(value)):
+        new = RETIRED_IDS.get(text_of(origin) or "")
+        if new and not registered_as(project, origin):
+            yield manual(origin, f"gymnasium no longer has this version. The nearest is `{new}`.")
