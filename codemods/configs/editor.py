@@ -69,8 +69,8 @@ def is_plain(entry: Entry) -> bool:
 
 def can_place(entry: Entry, key: str) -> bool:
     """A dict that is unpacked into a builder can hold only that builder's keywords."""
-    unpacked = entry.builder is not None and entry.form is not Form.ARGUMENT
-    return is_plain(entry) and (not unpacked or BUILDER_OF.get(key) == builder_today(entry.method))
+    fits = not entry.is_unpacked or BUILDER_OF.get(key) == builder_today(entry.method)
+    return fits and is_plain(entry)
 
 
 def chain_end(node: ast.expr) -> ast.expr:

@@ -14,6 +14,7 @@ _FLAT_IDS = re.compile(
     r"|Reacher|Pusher|Inverted(Double)?Pendulum)-v\d"
 )
 _ATARI_IDS = re.compile(r"(ale_py:)?ALE/.*|\w+(NoFrameskip|Deterministic)-v\d|(Pong|Breakout)-v\d")
+_ENCODED = ("Discrete", "MultiDiscrete", "Dict", "Tuple")
 _MULTI_AGENT = ("ray.rllib.*MultiAgentEnv", "ray.rllib.*PettingZooEnv")
 
 
@@ -24,8 +25,8 @@ class Environment:
     multi_agent: bool = False
     flat: bool = False
     """Every observation is a vector that the old preprocessor left as it was."""
-    discrete: bool = False
-    """Some part of an observation is discrete."""
+    encoded: bool = False
+    """Observations are discrete or have parts, so that the old preprocessor changed them."""
     atari: bool = False
 
 
@@ -88,9 +89,9 @@ def environment_of(project: Project, values: list[ast.expr]) -> Environment:
         name = text_of(kind) or ""
         spaces = _spaces(project, kind) if isinstance(kind, ast.ClassDef) else []
         flat += [_is_flat(project, space) for space in spaces] or [bool(_FLAT_IDS.fullmatch(name))]
-        parts = (last_name(node) for space in spaces for node in ast.walk(space))
-        found.discrete |= any(part in ("Discrete", "MultiDiscrete") for part in parts)
+        found.encoded |= any(last_name(space) in _ENCODED for space in spaces)
         found.multi_agent |= _is_multi_agent(project, kind)
         found.atari |= bool(_ATARI_IDS.fullmatch(name))
+    found.encoded &= not found.multi_agent  # There, a Dict may just list the agents.
     found.flat = bool(flat) and all(flat)
     return found

@@ -1,9 +1,10 @@
 """Finds the places where a config is handed to RLlib, directly or through Tune."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
+from ..index.module import Module
 from ..index.project import Project, fact
 from ..index.syntax import (
     argument,
@@ -19,6 +20,8 @@ from .algorithms import ANY, algorithm_class, algorithm_named
 from .tracing import tracer
 
 _LOOKUPS = ("get_trainable_cls", "get_agent_class", "get_trainer_class", "get_algorithm_class")
+_TO_RESULTS = ("fit", "get_best_result", "get_best_trial", "best_trial")
+_KEYED = ("hyperparam_mutations", "hyperparam_bounds", "space", "points_to_evaluate")
 _TUNE = {
     "ray.tune*.run": ((0, "run_or_experiment"), (None, "config")),
     "ray.tune*.Tuner": ((0, "trainable"), (None, "param_space")),
@@ -164,16 +167,33 @@ def _tuned(
         return list(node.args[:1]) if wraps and isinstance(node, ast.Call) else None
 
     trainables: list[Trainable] = []
+    mutations = _mutations(project, call, config)
     for origin in project.flow.origins(trainable, unwrapped):
         if known := trainables_of(project, origin):
             trainables += known
         elif isinstance(origin, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-            _connect_trainable(project, origin, config)
+            for given in config, *mutations:
+                _connect_trainable(project, origin, given)
         elif last_name(origin) != "Experiment":
             trainables += _named(project, origin)
+    if config:
+        for best in _best_configs(project, call):
+            tracer(project).connect(config, best)
     if trainables:
         certain = any(t.algorithm != ANY or t.custom for t in trainables)
-        yield Launch(call, config, trainables, None, certain, _mutations(project, call, config))
+        yield Launch(call, config, trainables, None, certain, mutations)
+
+
+def _best_configs(project: Project, call: ast.Call) -> Iterator[ast.AST]:
+    """Where the results of a search hand a config back."""
+
+    def results(node: ast.AST) -> list[ast.AST]:
+        name = getattr(outer := parent(node), "attr", None)
+        return [call_of(outer) or outer] if name in _TO_RESULTS else []
+
+    for outer in map(parent, project.flow.uses(call, results)):
+        if getattr(outer, "attr", None) in ("config", "best_config", "get_best_config"):
+            yield call_of(outer) or outer
 
 
 def _connect_trainable(project: Project, trainable: ast.AST, config: ast.expr | None) -> None:
@@ -197,17 +217,23 @@ def _connect_spec(project: Project, call: ast.Call, config: ast.expr) -> None:
 
 
 def _mutations(project: Project, call: ast.Call, config: ast.expr | None) -> list[ast.expr]:
-    flow, found = project.flow, []
-    tune_config = argument(call, None, "tune_config")
-    for owner in flow.origins(tune_config) if tune_config else [call]:
-        given = argument(owner, None, "scheduler") if isinstance(owner, ast.Call) else None
-        for scheduler in flow.origins(given) if given else ():
-            if isinstance(scheduler, ast.Call):
-                for name in "hyperparam_mutations", "hyperparam_bounds":
-                    spaces = argument(scheduler, None, name)
-                    if spaces and all(dict_items(o) is not None for o in flow.origins(spaces)):
-                        found.append(spaces)
-                explore = argument(scheduler, None, "custom_explore_fn")
-                for function in flow.origins(explore) if explore else ():
-                    _connect_trainable(project, function, config)
-    return found
+    """The dicts of config keys that a scheduler or a search algorithm is given."""
+
+    def given(owners: list[ast.AST], *names: str) -> list[ast.AST]:
+        calls = (owner for owner in owners if isinstance(owner, ast.Call))
+        values = filter(None, (argument(one, None, name) for one in calls for name in names))
+        return [origin for value in values for origin in project.flow.origins(value)]
+
+    searchers = given([call, *given([call], "tune_config")], "scheduler", "search_alg")
+    for function in given(searchers, "custom_explore_fn"):
+        _connect_trainable(project, function, config)
+    found = (one for node in given(searchers, *_KEYED) for one in getattr(node, "elts", [node]))
+    return [node for node in found if isinstance(node, ast.expr) and dict_items(node) is not None]
+
+
+def named_algorithms(project: Project, modules: Container[Module] | None = None) -> set[str]:
+    """The algorithms that these files, or else any, refer to."""
+    places = list(algorithm_classes(project).items())
+    places += ((launch.call, launch.trainables) for launch in launches(project))
+    near = (found for node, found in places if modules is None or module_of(node) in modules)
+    return {trainable.algorithm for found in near for trainable in found} - {ANY}

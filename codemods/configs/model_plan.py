@@ -2,7 +2,7 @@
 
 import ast
 import enum
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -300,10 +300,18 @@ def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
     return plan
 
 
+def unpacking_call(layer: Layer) -> ast.Call | None:
+    """The one `training(**keywords)` through which the model dict arrives, if it does."""
+    calls = {entry.builder if entry.is_unpacked else None for entry in layer.given}
+    return calls.pop() if len(calls) == 1 else None
+
+
 def _site(plan: ModelPlan) -> Entry | None:
     run, top = plan.run, plan.top
     if plan.per_policy:
         return run.policies_site
+    if builder := unpacking_call(top):
+        return Entry("model", builder.func, builder, builder, Form.ARGUMENT, builder)
     given = top.given or [e for variant in plan.sub_models for e in variant.layers[0].given][-1:]
     if len(given) == 1 and is_plain(given[0]) and always_set(run.settings.bases, given):
         return given[0]
@@ -364,4 +372,12 @@ def model_plans(project: Project) -> list[ModelPlan]:
         bases = merged([run.model, *(policy.model for policy in run.policies.specs)]).bases
         shared |= seen.intersection(bases)
         seen.update(bases)
-    return list(filter(None, (_plan(run, shared) for run in runs(project))))
+    plans = list(filter(None, (_plan(run, shared) for run in runs(project))))
+    # A config that no stack of today's Ray can run holds back no model that others use.
+    in_use = _families(plan for plan in plans if not plan.run.is_obsolete)
+    return [p for p in plans if not p.run.is_obsolete or in_use.isdisjoint(_families([p]))]
+
+
+def _families(plans: Iterable[ModelPlan]) -> set[ast.ClassDef]:
+    lines = (p.run.project.classes.own_mro(cls) for p in plans for cls in p.classes)
+    return {cls for line in lines for cls in line}

@@ -10,16 +10,16 @@ from .runs import Run
 from .settings import Form
 
 
-def _is_reference(node: ast.AST) -> bool:
+def is_reference(node: ast.AST) -> bool:
     if isinstance(node, ast.Attribute | ast.Subscript):
-        return _is_reference(node.value)
+        return is_reference(node.value)
     return isinstance(node, ast.Name)
 
 
 def policies_text(run: Run) -> tuple[str, list[Change]] | None:
     """An expression for the finished policies at `policies_site`, and the changes that it needs."""
     site = run.policies_site
-    if site is None or not is_plain(site) or (site.builder and site.form is not Form.ARGUMENT):
+    if site is None or not is_plain(site) or site.is_unpacked:
         return None
     given, statement = run.policies.given[0], statement_of(site.holder)
     for entry in run.policies.mapping.entries:
@@ -38,7 +38,7 @@ def policies_text(run: Run) -> tuple[str, list[Change]] | None:
 
 
 def _named(value: ast.expr, wanted: str) -> tuple[str, list[Change]] | None:
-    if _is_reference(value):
+    if is_reference(value):
         return code(value), []
     module, statement = module_of(value), statement_of(value)
     inner = (ast.Lambda, ast.comprehension, ast.ListComp, ast.DictComp, ast.IfExp, ast.BoolOp)

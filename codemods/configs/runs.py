@@ -14,14 +14,14 @@ from ..index.imports import imported_name
 from ..index.module import Module
 from ..index.project import Project, fact
 from ..index.syntax import argument, call_of, dict_items, last_name, module_of, parent
-from .algorithms import ANY, algorithm_class, algorithm_of_package
+from .algorithms import ANY, REMOVED, algorithm_class, algorithm_of_package
 from .certainty import always_set
 from .editor import editor, is_plain
 from .environments import Environment, environment_of
 from .files.separate import of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, TELLING_ALGORITHM, canonical
-from .launches import Launch, Trainable, algorithm_classes, launches, trainables_of
 from .links import is_linked
+from .launches import Launch, Trainable, launches, named_algorithms, trainables_of
 from .policies import Policies, policies_in
 from .settings import Entry, Form, Settings, merged
 from .tracing import tracer
@@ -74,11 +74,11 @@ class Run:
         if any(trainable.custom for trainable in self.trainables):
             return []
         told = [a for a, keys in TELLING_ALGORITHM.items() if self.settings.find(*keys)]
-        places = [(node, ts) for node, ts in algorithm_classes(self.project).items()]
-        places += ((launch.call, launch.trainables) for launch in launches(self.project))
-        near = {t.algorithm for n, ts in places if module_of(n) in self.modules for t in ts}
-        anywhere = {t.algorithm for _, trainables in places for t in trainables}
-        for candidates in near - {ANY}, set(told) & anywhere, set(told), anywhere - {ANY}:
+        near, anywhere = (
+            named_algorithms(self.project, self.modules),
+            named_algorithms(self.project),
+        )
+        for candidates in near, set(told) & anywhere, set(told), anywhere:
             if len(candidates) == 1:
                 return list(candidates)
         return []
@@ -86,6 +86,14 @@ class Run:
     @property
     def algorithm(self) -> str | None:
         return self.algorithms[0] if len(self.algorithms) == 1 else None
+
+    @property
+    def is_obsolete(self) -> bool:
+        """Whether its algorithm is gone, or was made with Ray 1.x's trainer factories."""
+        launched = [t for launch in self.launches for t in launch.trainables] or self.trainables
+        return bool(launched) and all(
+            t.algorithm in REMOVED or isinstance(t.custom, ast.Call) for t in launched
+        )
 
     def inside(self, *settings: str) -> Settings:
         return tracer(self.project).inside(self.settings, *settings)

@@ -39,6 +39,11 @@ class Entry:
         return self.key and canonical(self.key)
 
     @property
+    def is_unpacked(self) -> bool:
+        """Whether it reaches a builder through `**`."""
+        return self.builder is not None and self.form is not Form.ARGUMENT
+
+    @property
     def method(self) -> str | None:
         return getattr(self.builder.func, "attr", None) if self.builder else None
 

@@ -91,9 +91,7 @@ class Tracer:
             return [] if last_name(step) in (*BUILDERS, "to_dict") else self.copied(step)
 
         return any(
-            isinstance(origin, ast.Call)
-            and (last_name(origin) in BUILDERS or self.is_root(origin))
-            or (isinstance(origin, ast.Attribute) and origin in self._before)
+            isinstance(origin, ast.Call) and (last_name(origin) in BUILDERS or self.is_root(origin))
             for origin in self._flow.origins(node, through)
         )
 
@@ -142,6 +140,15 @@ class Tracer:
         found = [*self._flow.sources(node), *self._before.get(node, ())]
         return found or self._looked_up(node)
 
+    def keyword_callers(self, node: ast.AST) -> list[tuple[ast.Call, list[ast.keyword]]]:
+        """For a `**kwargs` parameter: each call, with the keywords that it collects."""
+        arguments = parent(node)
+        if not isinstance(arguments, ast.arguments) or arguments.kwarg is not node:
+            return []
+        named = {parameter.arg for parameter in (*arguments.args, *arguments.kwonlyargs)}
+        callers = self._flow.callers(parent(arguments))
+        return [(call, [k for k in call.keywords if k.arg not in named]) for call in callers]
+
     def sinks(self, node: ast.AST) -> list[ast.AST]:
         return [*self._flow.sinks(node), *self._after.get(node, ())]
 
@@ -183,7 +190,15 @@ class _Walk:
     def finish(self) -> Settings:
         for node in self._found.nodes:  # Grows on the way.
             self._visit(node)
-        return self._found
+        # What is popped from a dict of keywords never reaches the builder.
+        found = self._found
+        pops = [r for r in found.reads if last_name(r.node) == "pop" and self._builders[r.receiver]]
+        if popped := {read.key for read in pops if isinstance(read.node, ast.Call)}:
+            found.entries = [e for e in found.entries if not (e.is_unpacked and e.key in popped)]
+            found.reads = [
+                r for r in found.reads if not (self._builders[r.receiver] and r.key in popped)
+            ]
+        return found
 
     def forward(self, node: ast.AST, builder: ast.Call | None = None) -> None:
         if node not in self._builders:
@@ -223,6 +238,10 @@ class _Walk:
                 self._keywords(node, Form.KEYWORD, builder)
             elif isinstance(node, ast.Call) and last_name(node) == "with_common_config":
                 stack += ((given, is_part) for given in node.args)
+            elif callers := tracer.keyword_callers(node):
+                for call, keywords in callers:
+                    found.parts.append(call)
+                    self._keywords(call, Form.KEYWORD, builder, keywords)
             elif steps := tracer.sources(node):
                 stack += ((step, is_part) for step in steps)
             else:
@@ -238,8 +257,14 @@ class _Walk:
         elif isinstance(node, ast.Call):
             self._keywords(node, Form.KEYWORD, builder)
 
-    def _keywords(self, call: ast.Call, form: Form, builder: ast.Call | None) -> None:
-        for keyword in call.keywords:
+    def _keywords(
+        self,
+        call: ast.Call,
+        form: Form,
+        builder: ast.Call | None,
+        only: list[ast.keyword] | None = None,
+    ) -> None:
+        for keyword in call.keywords if only is None else only:
             if keyword.arg is None:
                 self.back(keyword.value, True, builder)
             else:

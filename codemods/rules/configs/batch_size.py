@@ -101,7 +101,8 @@ def _one_learner(run: Run, entry: Entry, message: str) -> Iterator[Finding]:
     if _at_most_one(run, entry):
         yield moved(run, entry, _GPUS, message)
         return
-    yield moved(run, entry, _GPUS, message, f"min({code(entry.value)}, 1)")
+    value = "1" if isinstance(entry.value, ast.Constant) else f"min({code(entry.value)}, 1)"
+    yield moved(run, entry, _GPUS, message, value)
     text = "One learner trains on at most one GPU. For more, raise `num_learners`."
     yield note(entry.name, text, [run.anchor])
 

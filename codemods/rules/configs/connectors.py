@@ -13,6 +13,8 @@ from ...index.project import Project
 
 _SAMPLING, _LEARNING = "env_to_module_connector", "learner_connector"
 _PARAMETERS = {_SAMPLING: "env, spaces=None, device=None", _LEARNING: "obs_space, action_space"}
+_GENEROUS = 256
+"""The lookback where only the running code tells; a module that needs more says so."""
 _FILTERS = ("MeanStdFilter", "ConcurrentMeanStdFilter")
 
 
@@ -76,7 +78,12 @@ def _needs_history(plan: ModelPlan | None) -> bool:
 
 def _lookback(plan: ModelPlan) -> Iterator[Finding]:
     run, key = plan.run, "episode_lookback_horizon"
-    wanted = [port.lookback or 1 for variant in plan.variants for port in ports(plan, variant)]
+    wanted = [
+        port.lookback or _GENEROUS
+        for variant in plan.variants
+        for port in ports(plan, variant)
+        if port.history
+    ]
     if max(wanted, default=1) > 1 and not run.find(key):
         message = "The module reads further back than episodes keep by default."
         yield from beside(run, plan.site, key, str(max(wanted)), message)
@@ -100,8 +107,8 @@ def _replaced(
         step = f"{block('clip_rewards', 'ClipRewards')}({code(value)})"
         yield moved(run, entry, key, message, _factory(key, [step, *after]))
     elif (step := _filter(run, plan)) is None:
-        advice = "Encode the discrete observations in an env wrapper, and rerun."
-        yield blocker(run, entry.name, f"The filter no longer sees one-hots. {advice}")
+        advice = "Flatten them in an env wrapper, or normalise inside the module."
+        yield blocker(run, entry.name, f"The new filter takes only float Boxes. {advice}")
     elif any(
         isinstance(o, ast.ClassDef | ast.Lambda | ast.FunctionDef)
         for o in project.flow.origins(value)
@@ -127,6 +134,6 @@ def _filter(run: Run, plan: ModelPlan | None) -> str | None:
         return f"{ref('ray.rllib.connectors.env_to_module.MeanStdFilter')}({arguments})"
     if not plan.classes and not several:
         return f"{block('flat_filter', 'FlatFilter')}()"
-    if run.environment.discrete:
+    if run.environment.encoded:
         return None
     return f"{block('box_filter', 'BoxFilter')}({', '.join(several)})"

@@ -22,7 +22,7 @@ _ADVICE = "Sample in the module's `_forward_exploration`, or add rewards in a le
     "RM343",
     Stage.TWO,
     before='config.env_runners(exploration_config={"final_epsilon": 0.1})',
-    after="config.training(epsilon=[(0, 1.0), (10000, 0.1)])",
+    after="config.training(epsilon=[[0, 1.0], [10000, 0.1]])",
 )
 def exploration(project: Project) -> Iterator[Finding]:
     """`exploration_config` goes; DQN's becomes an `epsilon` schedule.
@@ -49,17 +49,12 @@ def exploration(project: Project) -> Iterator[Finding]:
 
 
 def _schedule(group: Folded | None) -> str:
+    """In lists, where Tune finds search spaces."""
     first, last, steps = (group.text(k, v) if group else v for k, v in _EPSILON.items())
-    warmup = (
-        f"({group.text('warmup_timesteps', '')}, {first}), " if group and _warms_up(group) else ""
-    )
-    if warmup and group:
-        steps = f"{group.text('warmup_timesteps', '')} + {steps}"
-    return f"[(0, {first}), {warmup}({steps}, {last})]"
-
-
-def _warms_up(group: Folded) -> bool:
-    return bool(group.constant("warmup_timesteps", 0))
+    if group and group.constant("warmup_timesteps", 0):
+        warmup = group.text("warmup_timesteps", "")
+        return f"[[0, {first}], [{warmup}, {first}], [{warmup} + {steps}, {last}]]"
+    return f"[[0, {first}], [{steps}, {last}]]"
 
 
 def _moved(run: Run, group: Folded) -> Iterator[Finding]:

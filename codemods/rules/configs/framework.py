@@ -3,27 +3,12 @@ from collections.abc import Iterator
 from ...configs.launches import option_values
 from ...configs.model_plan import model_plans
 from ...configs.registry import is_tensorflow
-from ...configs.rewrites import blocker, constants, dropped, movable_runs, moved
-from ...engine.edits import code, quoted, replace
+from ...configs.rewrites import blocker, constants, movable_runs
+from ...engine.edits import quoted, replace
 from ...engine.findings import Finding, Stage, automatic, rule
-from ...index.flow import UNKNOWN
 from ...index.project import Project
 
 _TENSORFLOW = ("tf", "tf2", "tfe")
-
-
-@rule("RM312", Stage.ONE, before='{"use_pytorch": True}', after='{"framework": "torch"}')
-def use_pytorch(project: Project) -> Iterator[Finding]:
-    """`use_pytorch` of Ray 0.8 is now `framework`."""
-    for run in movable_runs(project):
-        for entry in run.find("use_pytorch"):
-            message, value = "`use_pytorch` is now `framework`.", project.flow.constant(entry.value)
-            torch, tf = quoted("torch", entry.value), quoted("tf", entry.value)
-            text = f"{torch} if {code(entry.value)} else {tf}" if value is UNKNOWN else torch
-            if run.find("framework"):
-                yield dropped(run, entry, message)
-            else:
-                yield moved(run, entry, "framework", message, text if value else tf)
 
 
 @rule("RM324", Stage.TWO, before='config.framework("tf2")', after='config.framework("torch")')

@@ -4,7 +4,7 @@ from typing import TypeGuard
 
 from ...configs.certainty import text_at
 from ...configs.editor import is_plain
-from ...configs.rewrites import dropped, is_searched, lost_on_both_stacks, movable_runs, only
+from ...configs.rewrites import dropped, is_searched, movable_runs, only
 from ...configs.runs import Run
 from ...configs.tracing import tracer
 from ...engine.edits import block, code, operand, replace
@@ -34,20 +34,6 @@ def horizon(project: Project) -> Iterator[Finding]:
             yield from (dropped(run, entry, "`horizon` no longer exists.") for entry in entries)
         elif len(entries) == 1 and run.always_sets("horizon") and is_plain(entries[0]):
             yield from _limited(run)
-
-
-@rule(
-    "RM313",
-    Stage.TWO,
-    before='config["horizon"] = steps',
-    after='config["env_config"]["max_steps"] = steps',
-)
-def horizon_left(project: Project) -> Iterator[Finding]:
-    """A `horizon` that cannot be tied to its environment has no effect."""
-    for run in movable_runs(project):
-        for entry in (entry for settings in run.layers for entry in settings.find("horizon")):
-            message = "`horizon` has no effect. End the episode in the environment, or a wrapper."
-            yield lost_on_both_stacks(run, entry.name, message)
 
 
 def _limited(run: Run) -> Iterator[Finding]:

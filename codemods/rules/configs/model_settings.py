@@ -2,7 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.editor import Later, can_place, chain_end, editor, rename_key, respell, together
-from ...configs.model_plan import Mode, ModelPlan, Variant, is_random, model_plans
+from ...configs.model_plan import Mode, ModelPlan, Variant, is_random, model_plans, unpacking_call
 from ...configs.model_text import (
     CLASS_KEYS,
     added_options,
@@ -13,7 +13,7 @@ from ...configs.model_text import (
     spec_text,
     static_class,
 )
-from ...configs.policies_text import policies_text
+from ...configs.policies_text import is_reference, policies_text
 from ...configs.rewrites import beside, blocker, dict_text, dropped, lost_reads, movable_runs, moved
 from ...configs.runs import made_for
 from ...configs.settings import Entry, Form
@@ -25,12 +25,13 @@ from ...engine.edits import (
     code,
     code_between,
     operand,
+    quoted,
     remove,
     replace,
 )
 from ...engine.findings import Finding, Link, Stage, automatic, link, rule
 from ...index.project import Project
-from ...index.syntax import dict_items, module_of, parent
+from ...index.syntax import dict_items, module_of, parent, source_of
 
 _SPEC, _OPTIONS = "rl_module_spec", "model_config"
 _MOVED = "Model settings now go to `rl_module`."
@@ -159,6 +160,9 @@ def _options(plan: ModelPlan) -> Iterator[Finding]:
     if added and in_literal and top.literal:
         puts = (editor(run.project).put(top.literal, key, text) for key, text in added.items())
         yield automatic(top.literal, _MOVED, together(*puts), [run.anchor])
+    if call := unpacking_call(top):
+        yield _taken_out(plan, call, {} if in_literal else added)
+        return
     for entry in top.given:
         if _is_left_empty(plan) and not added:
             yield dropped(run, entry, _MOVED)
@@ -174,6 +178,20 @@ def _options(plan: ModelPlan) -> Iterator[Finding]:
         if any(map(tracer(run.project).is_root, run.settings.bases)) and top.model.complete:
             unset = {read.key for read in top.model.reads if not top.entries(read.key)}
             yield from lost_reads(run, top.model, *unset)
+
+
+def _taken_out(plan: ModelPlan, call: ast.Call, added: dict[str, str]) -> Finding:
+    """`model` stays in a dict of keywords, from which each builder now takes its share."""
+    unpacked = [keyword.value for keyword in call.keywords if keyword.arg is None]
+    if len(unpacked) > 1 or not is_reference(unpacked[0]) or plan.site is None:
+        message = "`model` is now `rl_module(model_config=)`. Take it out of these keywords."
+        return blocker(plan.run, call.func, message)
+    source, key = source_of(unpacked[0]), quoted("model", call)
+    model = f"{source}.get({key}, {{}})"
+    text = f"{{**{dict_text(added, call)}, **{model}}}" if added else model
+    rest = replace(unpacked[0], f"{{k: v for k, v in {source}.items() if k != {key}}}")
+    changes = together(rest, editor(plan.run.project).put(plan.site, _OPTIONS, text))
+    return automatic(call.func, _MOVED, changes, [plan.run.anchor])
 
 
 def _is_left_empty(plan: ModelPlan) -> bool:
@@ -205,7 +223,12 @@ def _renamed(plan: ModelPlan, entry: Entry, added: dict[str, str]) -> Iterator[F
         yield blocker(run, entry.name, message)
     elif added:
         items.insert(0, f"**{dict_text(added, entry.value)}")
-    text = "{" + ", ".join([*items, f"**{operand(entry.value)}"]) + "}" if items else None
+    value, text = entry.value, None
+    if items and isinstance(value, ast.Dict) and value.keys and value.lineno == value.end_lineno:
+        start, end = module_of(value).span(value)
+        text = "{" + ", ".join([*items, code_between(start + 1, end - 1)]) + "}"
+    elif items:
+        text = "{" + ", ".join([*items, f"**{operand(value)}"]) + "}"
     if entry.builder and not can_place(entry, _OPTIONS):
         message = "`model` is now `rl_module(model_config=)`. Take it out of this dict."
         yield blocker(run, entry.name, message)
@@ -236,7 +259,8 @@ def _inner_changes(plan: ModelPlan) -> Iterator[tuple[Entry, Later]]:
 def _flattened(plan: ModelPlan, entry: Entry) -> Change:
     """Puts the entries of `custom_model_config` in its place."""
     module, inner = module_of(entry.value), entry.value
-    if set(plan.variants[0].keys) <= {*CLASS_KEYS, entry.key} and not _added(plan):
+    alone = len(plan.top.given) == 1 and plan.top.is_inline
+    if alone and set(plan.variants[0].keys) <= {*CLASS_KEYS, entry.key} and not _added(plan):
         return replace(entry.holder, code(inner))
     parts = inner.keys if isinstance(inner, ast.Dict) else getattr(inner, "keywords", [])
     values = [value for _, value in dict_items(inner) or ()]

@@ -1,13 +1,13 @@
-import ast
 from collections.abc import Iterator
 
-from ...configs.age import is_for_ray_one
 from ...configs.certainty import text_at
 from ...configs.editor import editor, is_plain, rename_key, together
 from ...configs.model_plan import Layer
-from ...configs.rewrites import beside, dict_text, dropped, movable_runs, stated
+from ...configs.rewrites import beside, dict_text, dropped, movable_runs
 from ...configs.runs import Run
-from ...engine.edits import code, quoted
+from ...configs.settings import Form
+from ...configs.tracing import tracer
+from ...engine.edits import code, operand, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
 
@@ -42,6 +42,15 @@ def _shared_layers(run: Run) -> Iterator[Finding]:
     entries, message = run.settings.find(key), f"`{key}` belongs in `model`."
     if len(entries) != 1 or not is_plain(entry := entries[0]) or run.settings.reads_of(key):
         return
+    if (
+        entry.form is Form.STORE
+        and any(map(tracer(run.project).is_root, run.settings.bases))
+        and not top.given
+    ):
+        receiver = operand(getattr(entry.holder, "value", entry.holder))
+        target = f"{receiver}[{quoted('model', entry.value)}][{quoted(key, entry.value)}]"
+        yield automatic(entry.name, message, [replace(entry.holder, target)], [run.anchor])
+        return
     if not top.given and not top.model.entries:
         yield from beside(
             run, entry, "model", dict_text({key: code(entry.value)}, entry.value), message
@@ -57,27 +66,3 @@ def _shared_layers(run: Run) -> Iterator[Finding]:
     else:
         return
     yield dropped(run, entry, message)
-
-
-@rule(
-    "RM311",
-    Stage.ONE,
-    before='DQNTrainer(config={"env": "CartPole-v1"})',
-    after='DQN(config={"env": "CartPole-v1", "rollout_fragment_length": 4})',
-)
-def ray_one_default(project: Project) -> Iterator[Finding]:
-    """Defaults that changed after Ray 1.x are written out.
-
-    DQN sampled four steps for each update, and SAC's sub-models kept ReLU when given other sizes.
-    """
-    for run in movable_runs(project):
-        steps = run.constant("n_step", 1)
-        if run.algorithm == "DQN" and is_for_ray_one(run) and isinstance(steps, int) and steps < 4:
-            message = "Stated DQN's old fragment length."
-            yield from stated(run, "rollout_fragment_length", "4", message)
-        for entry in run.settings.entries:
-            value = entry.value
-            if entry.key in ("Q_model", "policy_model") and isinstance(value, ast.Dict):
-                if all(getattr(key, "value", None) != "fcnet_activation" for key in value.keys):
-                    changes = editor(project).put(value, "fcnet_activation", quoted("relu", value))
-                    yield automatic(value, "Stated SAC's old activation.", changes, [run.anchor])

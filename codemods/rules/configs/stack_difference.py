@@ -23,6 +23,8 @@ def stack_difference(project: Project) -> Iterator[Finding]:
     for run in filter(is_old, movable_runs(project)):
         if message := _BY_ALGORITHM.get(run.algorithm or ""):
             yield note(run.where, message, [run.anchor])
+        if not run.find("restart_failed_env_runners"):
+            yield note(run.where, "Env runners that fail are now restarted.", [run.anchor])
         if modes.get(run) is Mode.RAYS:
             message = (
                 "RLlib's new default network has the same layers, but starts from other weights "

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.algorithms import REMOVED
-from ...configs.launches import Trainable
+from ...configs.launches import Trainable, named_algorithms
 from ...configs.model_plan import is_random
 from ...configs.rewrites import blocker, movable_runs
 from ...configs.runs import Run, made_for, runs
@@ -109,8 +109,12 @@ def unclear_algorithm(project: Project) -> Iterator[Finding]:
             message = f"One config serves {' and '.join(sorted(algorithms))}. Give each its own."
             yield blocker(run, where, message)
         elif not algorithms and run.settings.complete and not any(t.custom for t in run.trainables):
-            message = "The code does not show this config's algorithm. Name it where it is run."
-            yield blocker(run, where, message)
+            if named_algorithms(project) & _OWN_RULES:
+                message = "The code does not show this config's algorithm. Name it where it is run."
+                yield blocker(run, where, message)
+            else:
+                message = "The config was moved for PPO or IMPALA: the project names no other."
+                yield note(where, message, [run.anchor])
         elif algorithms and all(t.assumed or not t.algorithm for t in run.trainables):
             message = f"The config was moved for {' and '.join(sorted(algorithms))} only."
             yield note(where, message, [run.anchor])
