@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from ..index.project import Project
-from ..index.syntax import argument, is_read, last_name, returns, text_of
+from ..index.syntax import argument, is_read, returns, text_of
 from .tracing import tracer
 
 _FLAT_IDS = re.compile(
@@ -14,7 +14,6 @@ _FLAT_IDS = re.compile(
     r"|Reacher|Pusher|Inverted(Double)?Pendulum)-v\d"
 )
 _ATARI_IDS = re.compile(r"(ale_py:)?ALE/.*|\w+(NoFrameskip|Deterministic)-v\d|(Pong|Breakout)-v\d")
-_ENCODED = ("Discrete", "MultiDiscrete", "Dict", "Tuple")
 _MULTI_AGENT = ("ray.rllib.*MultiAgentEnv", "ray.rllib.*PettingZooEnv")
 
 
@@ -25,8 +24,6 @@ class Environment:
     multi_agent: bool = False
     flat: bool = False
     """Every observation is a vector that the old preprocessor left as it was."""
-    encoded: bool = False
-    """Observations are discrete or have parts, so that the old preprocessor changed them."""
     atari: bool = False
 
 
@@ -89,9 +86,7 @@ def environment_of(project: Project, values: list[ast.expr]) -> Environment:
         name = text_of(kind) or ""
         spaces = _spaces(project, kind) if isinstance(kind, ast.ClassDef) else []
         flat += [_is_flat(project, space) for space in spaces] or [bool(_FLAT_IDS.fullmatch(name))]
-        found.encoded |= any(last_name(space) in _ENCODED for space in spaces)
         found.multi_agent |= _is_multi_agent(project, kind)
         found.atari |= bool(_ATARI_IDS.fullmatch(name))
-    found.encoded &= not found.multi_agent  # There, a Dict may just list the agents.
     found.flat = bool(flat) and all(flat)
     return found

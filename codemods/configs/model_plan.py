@@ -58,6 +58,8 @@ class Layer:
 
     def always(self, key: str) -> bool:
         entries, bases = self.entries(key), self.owner.bases or self.owner.parts
+        if self.model.absent or (self.owner.absent and not self.owner.bases):
+            return False
         if not self.model.bases:
             return always_set(bases, entries)
         return always_set(self.model.bases, entries) and always_set(bases, self.given)
@@ -287,6 +289,8 @@ def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
     if own:
         trained = (policy for policy in specs if not is_random(run.project, policy))
         variants = [Variant(run, [top, Layer(p.config, "model", p.model)], p) for p in trained]
+        if run.policies.opaque or run.policies.mapping.opaque:
+            variants.append(Variant(run, [top]))
     plan = ModelPlan(run, top, variants, per_policy=bool(own))
     if run.algorithm in ("SAC", "CQL") and not run.on_new_stack:
         for key, role in SAC_ROLES.items():

@@ -31,7 +31,11 @@ def _custom_values(variant: Variant) -> dict[str, Any]:
         entries = [entry for entry in custom.entries if entry.key == key]
         values = [value for entry in entries for value in constants(project, entry.value)]
         given = variant.always("custom_model_config") or not custom.bases
-        certain = given and always_set(custom.bases or variant.run.settings.bases, entries)
+        certain = (
+            given
+            and not custom.absent
+            and always_set(custom.bases or variant.run.settings.bases, entries)
+        )
         found[key] = values[0] if certain and all(v == values[0] for v in values) else UNKNOWN
     return found
 

@@ -77,6 +77,8 @@ class Settings:
     """The builder calls on it."""
     opaque: list[ast.AST] = field(default_factory=list)
     """Origins whose keys the code does not show."""
+    absent: list[ast.AST] = field(default_factory=list)
+    """Where it is None."""
     searched: list[ast.AST] = field(default_factory=list)
     """Tune search spaces that choose among whole values."""
     nodes: list[ast.AST] = field(default_factory=list)

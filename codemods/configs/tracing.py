@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 
 from ..index.project import Project, fact
+from ..index.scopes import definitions
 from ..index.syntax import (
     call_of,
     dict_items,
@@ -210,6 +211,8 @@ class _Walk:
         stack = [(start, is_part)]
         while stack:
             node, is_part = stack.pop()
+            if isinstance(node, ast.Constant):
+                found.absent.append(node)
             if node in self._backed or isinstance(node, ast.Constant):
                 continue
             self._backed.add(node)
@@ -238,6 +241,12 @@ class _Walk:
                 self._keywords(node, Form.KEYWORD, builder)
             elif isinstance(node, ast.Call) and last_name(node) == "with_common_config":
                 stack += ((given, is_part) for given in node.args)
+            elif (
+                isinstance(node, ast.Name)
+                and getattr(parent(node), "target", None) is node
+                and isinstance(parent(node), ast.AugAssign)
+            ):
+                stack += ((earlier, is_part) for earlier in definitions(node))
             elif callers := tracer.keyword_callers(node):
                 for call, keywords in callers:
                     found.parts.append(call)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, Tuple, flatten
 from ray.rllib.env.single_agent_episode import SingleAgentEpisode
 from ray.rllib.models.preprocessors import get_preprocessor
 from ray.rllib.utils.filter import get_filter
@@ -39,7 +39,7 @@ def carry(space, block, name, folder):
 @pytest.mark.parametrize(
     "space, block, name",
     [
-        (Box(0, 9, (2, 3)), "box_filter", "BoxFilter"),
+        (Box(0, 9, (2, 3)), "flat_filter", "FlatFilter"),
         (Dict({"far": FAR, "near": NEAR}), "flat_filter", "FlatFilter"),
         (Tuple([NEAR, Discrete(3), FAR]), "flat_filter", "FlatFilter"),
     ],
@@ -50,5 +50,5 @@ def test_same_normalised_observations(space, block, name, tmp_path):
     observation = space.sample()
     episode = SingleAgentEpisode(observations=[observation])
     new(rl_module=None, batch={}, episodes=[episode])
-    found = episode.get_observations(-1)
-    np.testing.assert_allclose(found, old(observation), atol=1e-5)
+    found = flatten(new.observation_space, episode.get_observations(-1))
+    np.testing.assert_allclose(found, np.ravel(old(observation)), atol=1e-5)

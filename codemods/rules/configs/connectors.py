@@ -106,15 +106,13 @@ def _replaced(
     elif key == _LEARNING:
         step = f"{block('clip_rewards', 'ClipRewards')}({code(value)})"
         yield moved(run, entry, key, message, _factory(key, [step, *after]))
-    elif (step := _filter(run, plan)) is None:
-        advice = "Flatten them in an env wrapper, or normalise inside the module."
-        yield blocker(run, entry.name, f"The new filter takes only float Boxes. {advice}")
     elif any(
         isinstance(o, ast.ClassDef | ast.Lambda | ast.FunctionDef)
         for o in project.flow.origins(value)
     ):
         yield blocker(run, entry.name, f"Port this filter to a connector, and set `{key}`.")
     else:
+        step = _filter(run, plan)
         text, off = _factory(key, [step, *after]), _factory(key, after) if after else "None"
         if only(project, value, "NoFilter"):
             text = off
@@ -127,13 +125,9 @@ def _replaced(
             )
 
 
-def _filter(run: Run, plan: ModelPlan | None) -> str | None:
+def _filter(run: Run, plan: ModelPlan | None) -> str:
     several = ["multi_agent=True"] if run.multi_agent else []
     if run.environment.flat or not plan or plan.mode is Mode.RAYS:
         arguments = ", ".join([f"clip_by_value=float({quoted('inf', run.where)})", *several])
         return f"{ref('ray.rllib.connectors.env_to_module.MeanStdFilter')}({arguments})"
-    if not plan.classes and not several:
-        return f"{block('flat_filter', 'FlatFilter')}()"
-    if run.environment.encoded:
-        return None
-    return f"{block('box_filter', 'BoxFilter')}({', '.join(several)})"
+    return f"{block('flat_filter', 'FlatFilter')}({', '.join(several)})"

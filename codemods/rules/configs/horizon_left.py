@@ -12,7 +12,10 @@ from ...index.project import Project
     after='config["env_config"]["max_steps"] = steps',
 )
 def horizon_left(project: Project) -> Iterator[Finding]:
-    """A `horizon` that cannot be tied to its environment has no effect."""
+    """A `horizon` that cannot be tied to its environment has no effect.
+
+    Neither stack of today's Ray reads the key.
+    """
     for run in movable_runs(project):
         for entry in (entry for settings in run.layers for entry in settings.find("horizon")):
             message = "`horizon` has no effect. End the episode in the environment, or a wrapper."

@@ -78,7 +78,10 @@ def mapping_signature(project: Project) -> Iterator[Finding]:
     after="lambda agent_id, episode, worker=None, **kwargs: POLICIES[int(episode.id_, 16) % 2]",
 )
 def mapping_function(project: Project) -> Iterator[Finding]:
-    """A policy mapping function gets no worker, and the episode's id is now a hex string."""
+    """A policy mapping function gets no worker, and the episode's id is now a hex string.
+
+    A required `worker` fails at the first episode, and `episode_id` no longer exists.
+    """
     for function, runs in _all_functions(project).items():
         unit, parameters = [run.anchor for run in runs], _parameters(function)
         later = [*parameters[2:], *function.args.kwonlyargs]

@@ -18,7 +18,10 @@ _BY_ALGORITHM = {
 
 @rule("RM349", Stage.TWO, before="PPOConfig()", after="PPOConfig()")
 def stack_difference(project: Project) -> Iterator[Finding]:
-    """Some of an algorithm's mechanics differ on the new stack, and no setting brings them back."""
+    """Some of an algorithm's mechanics differ on the new stack.
+
+    Learning curves can differ for these reasons even where models and settings are the same.
+    """
     modes = {plan.run: plan.mode for plan in model_plans(project)}
     for run in filter(is_old, movable_runs(project)):
         if message := _BY_ALGORITHM.get(run.algorithm or ""):

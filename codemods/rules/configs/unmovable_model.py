@@ -20,7 +20,10 @@ _UNSUPPORTED = {
     after="config.rl_module(rl_module_spec=RLModuleSpec(module_class=Transformer))",
 )
 def unmovable_model(project: Project) -> Iterator[Finding]:
-    """A model setting has no counterpart, or names a class that is not in the project."""
+    """A model setting has no counterpart, or names a class that is not in the project.
+
+    The new stack would build its default network in its place, or fail.
+    """
     movable = set(movable_runs(project))
     for plan in model_plans(project):
         if plan.run in movable:

@@ -9,7 +9,10 @@ from ...index.project import Project
 
 @rule("RM312", Stage.ONE, before='{"use_pytorch": True}', after='{"framework": "torch"}')
 def use_pytorch(project: Project) -> Iterator[Finding]:
-    """`use_pytorch` of Ray 0.8 is now `framework`."""
+    """`use_pytorch` of Ray 0.8 is now `framework`.
+
+    The old key is ignored.
+    """
     for run in movable_runs(project):
         for entry in run.find("use_pytorch"):
             message, value = "`use_pytorch` is now `framework`.", project.flow.constant(entry.value)

@@ -1,0 +1,193 @@
+"""Migrated configs sample and train as the old ones did."""
+
+import numpy as np
+import pytest
+import torch
+from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
+from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
+from ray.rllib.utils.schedules.scheduler import Scheduler
+
+
+def runner_of(config):
+    return SingleAgentEnvRunner(config=config.env_runners(num_env_runners=0))
+
+
+def learner_of(config, runner):
+    return config.learners(num_learners=0).build_learner(spaces=runner.get_spaces())
+
+
+@pytest.mark.parametrize(
+    ("env", "model"),
+    [("Counter", "{}"), ("Parts", "{}"), ("Parts", '{"custom_model": Net}')],
+)
+def test_filter_gives_its_old_output_on_outliers(env, model, old_worker, moved):
+    script = f"""
+        config = PPOConfig().environment({env}).training(model={model})
+        config.env_runners(observation_filter="MeanStdFilter")
+    """
+    old = old_worker(script).sample().as_multi_agent()["default_policy"]["obs"]
+    (episode,) = runner_of(moved(script)).sample(num_episodes=1)
+    new = episode.get_observations()
+    new = np.concatenate([new["day"], new["level"]], 1) if env == "Parts" else new
+    assert old.max() > 10
+    np.testing.assert_allclose(new[: len(old)], old, atol=1e-4)
+
+
+@pytest.mark.parametrize("limit", ["True", "2.0"])
+def test_rewards_are_clipped_for_training_only(limit, old_worker, moved):
+    script = f"config = PPOConfig().environment(Counter, clip_rewards={limit})\n"
+    old = old_worker(script).sample().as_multi_agent()["default_policy"]["rewards"]
+    runner = runner_of(config := moved(script))
+    episodes, learner = runner.sample(num_episodes=1), learner_of(config, runner)
+    raw = episodes[0].get_return()
+    batch = learner._learner_connector(
+        rl_module=learner.module,
+        batch={},
+        episodes=episodes,
+        shared_data={},
+        metrics=MetricsLogger(),
+    )["default_policy"]
+    np.testing.assert_array_equal(batch["rewards"][batch["loss_mask"]], old)
+    assert episodes[0].get_return() == raw > old.sum()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {},
+        {"fcnet_hiddens": [5], "post_fcnet_hiddens": [3], "vf_share_layers": True},
+        {"fcnet_hiddens": [5], "use_lstm": True, "lstm_cell_size": 3},
+    ],
+)
+def test_default_network_on_encoded_observations_is_the_old_one(model, old_worker, moved):
+    script = f"config = PPOConfig().environment(Parts).training(model={model})\n"
+    worker = old_worker(script)
+    weights = worker.get_policy().model.state_dict()
+    old = worker.sample().as_multi_agent()["default_policy"]["action_dist_inputs"]
+    runner = runner_of(moved(script))
+    assert not runner.module.load_state_dict(weights).unexpected_keys
+    (episode,) = runner.sample(num_episodes=1)
+    new = episode.get_extra_model_outputs("action_dist_inputs")
+    np.testing.assert_allclose(new, old, atol=1e-6)
+
+
+def test_rays_own_module_gets_the_old_layers(old_worker, moved):
+    script = """
+        model = {"fcnet_hiddens": [5], "fcnet_activation": "relu"}
+        config = PPOConfig().environment(Counter).training(model=model)
+    """
+    old = sorted(p.shape for p in old_worker(script).get_policy().model.parameters())
+    config = moved(script)
+    module = config.get_rl_module_spec(env=config.env()).build()
+    assert type(module).__module__.startswith("ray.rllib")
+    assert sorted(p.shape for p in module.parameters()) == old
+    assert not any(isinstance(layer, torch.nn.Tanh) for layer in module.modules())
+
+
+@pytest.mark.parametrize("env", ["Counter", '"registered"', '"CartPole-v1"'])
+def test_horizon_terminates_episodes(env, moved):
+    config = moved(f"""
+        config = PPOConfig().environment({env}).rollouts(horizon=5)
+        tune.register_env("registered", lambda settings: Counter(settings))
+    """)
+    from ray.tune.registry import ENV_CREATOR, _global_registry
+
+    limited = _global_registry.get(ENV_CREATOR, config.env)({})
+    for _ in range(2):
+        limited.reset(seed=0)
+        ends = [limited.step(step % 2)[2] for step in range(5)]
+        assert ends == [False] * 4 + [True]
+
+
+def test_schedules_replace_the_plain_values(moved):
+    config = moved("""
+        def make(decay):
+            return PPOConfig().training(lr=0.3, lr_schedule=decay)
+
+        steady, config = make(None), make([[0, 0.1], [10, 0.0]])
+        config.training(entropy_coeff_schedule=[[0, 0.2], [10, 0.0]], entropy_coeff=0.5)
+        assert vars(steady)["lr"] == 0.3
+    """)
+    assert Scheduler(config.lr).update(5) == pytest.approx(0.05)
+    assert Scheduler(config.entropy_coeff).update(5) == pytest.approx(0.1)
+
+
+def test_several_gpus_share_the_same_batches(moved):
+    config = moved("""
+        config = PPOConfig().resources(num_gpus=4)
+        config.training(train_batch_size=4000, sgd_minibatch_size=200)
+    """)
+    assert (config.num_learners, config.num_gpus_per_learner) == (4, 1)
+    assert (config.total_train_batch_size, config.minibatch_size) == (4000, 50)
+
+
+def test_dqn_of_ray_one(moved):
+    config = moved(
+        """
+        from ray.rllib.agents import dqn
+
+        config = dqn.DEFAULT_CONFIG.copy()
+        config["env"] = Counter
+        config["buffer_size"] = 500
+        config["prioritized_replay_alpha"] = 0.3
+        config["learning_starts"] = 10
+        config["hiddens"] = [32]
+        config["exploration_config"]["epsilon_timesteps"] = 200
+        """,
+        "DQN",
+    )
+    assert config.replay_buffer_config == {
+        "type": "PrioritizedEpisodeReplayBuffer",
+        "capacity": 500,
+        "alpha": 0.3,
+        "beta": 0.4,
+    }
+    assert config.epsilon == [[0, 1.0], [200, 0.02]]
+    assert (config.num_steps_sampled_before_learning_starts, config.rollout_fragment_length) == (
+        10,
+        4,
+    )
+    module = config.get_rl_module_spec(env=config.env()).build()
+    assert (32, 256) in [tuple(p.shape) for p in module.af.parameters()]
+
+
+def test_old_defaults_are_stated(moved):
+    old = ".environment(Counter).rollouts(num_rollout_workers=0)\n"
+    dqn = moved(f"config = DQNConfig(){old}")
+    assert (dqn.epsilon[-1][1], dqn.model_config["head_fcnet_hiddens"]) == (0.02, [256])
+    assert moved(f"config = APPOConfig(){old}").model_config["vf_share_layers"] is True
+    assert moved(f"config = SACConfig(){old}").actor_lr == 3e-4
+
+
+def test_sac(moved):
+    config = moved(
+        """
+        config = {
+            "env": "Pendulum-v1",
+            "Q_model": {"fcnet_hiddens": [6]},
+            "policy_model": {"custom_model": Net, "custom_model_config": {"width": 7}},
+            "optimization": {"actor_learning_rate": 1e-3, "entropy_learning_rate": 2e-3},
+            "train_batch_size": 32,
+            "lr": 0.1,
+        }
+
+        def main():
+            tune.run("SAC", config=config)
+        """,
+        "SAC",
+    )
+    assert (config.actor_lr, config.critic_lr, config.alpha_lr) == (1e-3, 3e-4, 2e-3)
+    assert config.total_train_batch_size == 32
+    module = learner_of(config, runner_of(config)).module["default_policy"]
+    assert module.action_model.body.out_features == 7
+    kinds = {type(layer) for layer in module.q_net.modules()}
+    assert torch.nn.ReLU in kinds and (6, 4) in [p.shape for p in module.q_net.parameters()]
+
+
+def test_a_fragment_that_ray_one_adjusted(moved):
+    script = """
+        config = PPOConfig().rollouts(num_rollout_workers=3, rollout_fragment_length={})
+        config.training(train_batch_size=900)
+    """
+    assert moved(script.format(200)).rollout_fragment_length == "auto"
+    assert moved(script.format(100)).rollout_fragment_length == 100
