@@ -20,8 +20,8 @@ from .editor import editor, is_plain
 from .environments import Environment, environment_of
 from .files.separate import of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, HALF_WAY_SWITCHES, SWITCHES, TELLING, TELLING_ALGORITHM, canonical
-from .links import is_linked
 from .launches import Launch, Trainable, launches, named_algorithms, trainables_of
+from .links import is_linked
 from .policies import Policies, policies_in
 from .settings import Entry, Form, Settings, merged
 from .tracing import tracer

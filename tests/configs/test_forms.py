@@ -39,7 +39,7 @@ FORMS = {
     """,
     "merged dicts": """
         SCALE = dict(num_workers=3, num_gpus=0.5, recreate_failed_workers=False)
-        model = {"custom_model": "model.Net", "custom_model_config": {"width": 7}}
+        model = {"custom_model": Net, "custom_model_config": {"width": 7}}
         config = {**SCALE, "env": "worlds.Counter", "model": model, "sample_async": False}
         config.update({"sgd_minibatch_size": 8}, num_sgd_iter=2)
         config |= {"train_batch_size": 48}
