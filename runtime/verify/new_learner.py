@@ -207,7 +207,7 @@ class _PolicyCheck:
                 self._real_steps(logits),
                 None if values is None else self._real_steps(values).reshape(-1),
                 distribution,
-                self._with_extra_loss(batch, out),
+                self._with_extra_loss(batch, out) if training else lambda loss: loss,
             )
 
     def _with_extra_loss(self, batch: dict, out: dict) -> Callable[[torch.Tensor], torch.Tensor]:

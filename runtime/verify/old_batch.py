@@ -32,26 +32,36 @@ class Chunk:
 def train_batch(
     policy: Any, model: Model, chunks: list[Chunk], algorithm: str, tolerance: float
 ) -> TrainBatch:
-    rows, columns = _steps(chunks) if model.max_seq_len is None else _longest_sequences(chunks)
+    # Sequences of one length need no padding, which the stacks do differently.
+    if model.max_seq_len is None:
+        batches = [_steps(chunks)]
+    else:
+        lengths = {int(n) for chunk in chunks for n in chunk.batch[SampleBatch.SEQ_LENS]}
+        batches = [_sequences(chunks, length) for length in sorted(lengths, reverse=True)]
 
-    def run(training: bool) -> Outputs:
+    def run(rows: np.ndarray, columns: dict, *, training: bool) -> Outputs:
         batch = SampleBatch(copy.deepcopy(columns), _zero_padded=True, _max_seq_len=rows.shape[-1])
         batch.set_training(True)
         policy._lazy_tensor_dict(batch)
         policy.model.train(training and trains_alike(policy.model, model))
         with fixed_noise():
-            return _outputs(policy, model, batch, algorithm)
+            return _outputs(policy, model, batch, algorithm, extra_loss=training)
 
+    def agrees_with_sampler(rows: np.ndarray, columns: dict) -> bool:
+        logits = run(rows, columns, training=False).logits
+        return gap(columns[SampleBatch.ACTION_DIST_INPUTS], logits, tolerance / 2).equal
+
+    agrees = all(agrees_with_sampler(*batch) for batch in batches)
+    rows, columns = batches[0]
     with probe.layer_trace(policy.model) as layers:
-        evaluating = run(training=False)
-    sampled = columns[SampleBatch.ACTION_DIST_INPUTS]
+        evaluating = run(rows, columns, training=False)
     return TrainBatch(
         rows=rows,
         columns={name: columns[name] for name in _SHARED_COLUMNS if name in columns},
         evaluating=evaluating,
-        training=run(training=True),
+        training=run(rows, columns, training=True),
         layers=layers,
-        agrees_with_sampler=gap(sampled, evaluating.logits, tolerance / 2).equal,
+        agrees_with_sampler=agrees,
     )
 
 
@@ -66,13 +76,12 @@ def _steps(chunks: list[Chunk]) -> tuple[np.ndarray, dict]:
     return np.concatenate(rows), _joined([dict(chunk.batch) for chunk in chunks])
 
 
-def _longest_sequences(chunks: list[Chunk]) -> tuple[np.ndarray, dict]:
-    """These need no padding, which the stacks do differently."""
-    length = max(int(chunk.batch[SampleBatch.SEQ_LENS].max()) for chunk in chunks)
+def _sequences(chunks: list[Chunk], length: int) -> tuple[np.ndarray, dict]:
     rows, sequences = [], []
     for chunk in chunks:
-        for index in np.flatnonzero(chunk.batch[SampleBatch.SEQ_LENS] == length):
-            steps = np.arange(index * length, (index + 1) * length)
+        lengths = np.asarray(chunk.batch[SampleBatch.SEQ_LENS])
+        for index in np.flatnonzero(lengths == length):
+            steps = lengths[:index].sum() + np.arange(length)
             rows.append(chunk.first_row + steps)
             sequence = {}
             for name, column in chunk.batch.items():
@@ -97,7 +106,9 @@ def _joined(parts: list[dict]) -> dict:
     }
 
 
-def _outputs(policy: Any, model: Model, batch: SampleBatch, algorithm: str) -> Outputs:
+def _outputs(
+    policy: Any, model: Model, batch: SampleBatch, algorithm: str, *, extra_loss: bool
+) -> Outputs:
     network = policy.model
     values, distribution = None, {}
     if algorithm == "DQN":
@@ -116,7 +127,7 @@ def _outputs(policy: Any, model: Model, batch: SampleBatch, algorithm: str) -> O
             distribution["entropy"] = made.entropy().reshape(-1)
 
     def with_extra_loss(loss: torch.Tensor) -> torch.Tensor:
-        if algorithm == "SAC" or model.own_policy_class:
+        if not extra_loss or algorithm == "SAC" or model.own_policy_class:
             return loss
         return probe.total(network.custom_loss([loss], batch))
 

@@ -17,6 +17,7 @@ from .job import CannotVerify, Job
 from .report import Report
 
 MOST_FRAMES_SHOWN = 6
+LONGEST_MESSAGE = 800
 
 
 def run(job: Job, restart_clock: Callable[[], None]) -> Report:
@@ -56,8 +57,14 @@ def describe(error: BaseException, job: Job) -> str:
     error = next((link for link in chain if frames(link)), error)
     stack = traceback.extract_tb(error.__traceback__)
     shown = frames(error)[-MOST_FRAMES_SHOWN:]
-    shown += [last for last in stack[-1:] if last not in shown and last.line]
-    text = "".join([*traceback.format_list(shown), *traceback.format_exception_only(error)])
+    ours = os.path.dirname(__file__)
+    shown += [
+        f for f in stack[-1:] if f not in shown and f.line and not f.filename.startswith(ours)
+    ]
+    message = "".join(traceback.format_exception_only(error))
+    if len(message) > LONGEST_MESSAGE:  # Some hold whole tensors.
+        message = f"{message[:LONGEST_MESSAGE]} ..."
+    text = "".join([*traceback.format_list(shown), message])
     text = f"{_side(job)} failed:\n{text.rstrip()}".replace(f"{job.tree}{os.sep}", "")
     hints = getattr(error, "verify_hints", [])
     if any(frame.name.startswith("on_") for frame in frames(error)):

@@ -171,3 +171,11 @@ def test_model_that_caches_from_its_weights_on_the_first_call(verified):
         "        goods = self.first + self.goods(",
     )
     assert verified("shop", cache, old_edits=[cache]).status == 0
+
+
+def test_old_model_that_forgets_its_state_in_training_is_no_difference(verified):
+    old = ("state[0][None]", "state[0][None] * (inputs.shape[1] == 1)")
+    new = ('["memory"][None]', '["memory"][None] * (batch[Columns.OBS].shape[1] == 1)')
+    report = verified("diary", new, old_edits=[old])
+    assert report.status == 0
+    assert "learner and env runner" in results(report, "unchecked")
