@@ -212,3 +212,9 @@ def test_a_file_past_a_limit_is_refused_and_left(rest, cause):
     (problem,) = plan.problems
     assert problem.path == "a.yaml" and cause in problem.message
     assert plan.render() == {}
+
+
+def test_an_override_does_not_uncover_what_it_hid():
+    migration, configs = configs_after("num_gpus: 2", "num_gpus: 0")
+    assert not configs[1].get("num_learners") and not configs[1].get("num_gpus_per_learner")
+    assert migration.manual or configs[0]["num_learners"] == 2
