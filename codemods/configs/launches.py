@@ -98,15 +98,23 @@ def _registered(project: Project, name: str) -> list[Trainable]:
     return [Trainable(ANY, node) for node in classes if last_name(node)]
 
 
-def option_values(node: ast.AST) -> list[str]:
-    """The choices, or else the default, of the argparse option that `args.name` reads."""
+def option_of(node: ast.AST) -> ast.Call | None:
+    """The `add_argument` call of the argparse option that `args.name` reads."""
     if not isinstance(node, ast.Attribute):
-        return []
+        return None
     for call in filter(None, map(call_of, module_of(node).attributes.get("add_argument", ()))):
-        if node.attr in ((text_of(a) or "").lstrip("-").replace("-", "_") for a in call.args):
-            choices = getattr(argument(call, None, "choices"), "elts", None)
-            return list(filter(None, map(text_of, choices or [argument(call, None, "default")])))
-    return []
+        names = [*call.args, argument(call, None, "dest")]
+        if node.attr in ((text_of(name) or "").lstrip("-").replace("-", "_") for name in names):
+            return call
+    return None
+
+
+def option_values(node: ast.AST) -> list[str]:
+    """The choices, or else the default, of that option."""
+    if (call := option_of(node)) is None:
+        return []
+    choices = getattr(argument(call, None, "choices"), "elts", None)
+    return list(filter(None, map(text_of, choices or [argument(call, None, "default")])))
 
 
 def trainables_of(project: Project, node: ast.AST) -> list[Trainable]:

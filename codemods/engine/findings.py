@@ -110,6 +110,11 @@ def note(where: Where, message: str, unit: Iterable[Hashable] = ()) -> Finding:
     return Finding(Kind.NOTE, where, message, tuple(unit))
 
 
+def changes_of(findings: Iterable[Finding]) -> list[Change]:
+    lists = (f.changes() if callable(f.changes) else f.changes for f in findings)
+    return [change for changes in lists for change in changes]
+
+
 def link(*anchors: Hashable) -> Link:
     return Link(anchors)
 

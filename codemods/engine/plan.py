@@ -15,7 +15,7 @@ from ..index.source import LINE_END, Place, Source
 from .blocks import assemble
 from .decide import Decision, decide
 from .edits import Change
-from .findings import Finding, Kind, Stage, all_rules
+from .findings import Finding, Kind, Stage, all_rules, changes_of
 from .markers import TODO, existing_todos, gap_edit, todo_pieces
 from .problems import Problem, parse_problem
 from .rewrite import Rewritten, rewrite
@@ -124,7 +124,7 @@ class Plan:
         decision = decide(project, Stage.ONE)
         reports = [self._report(finding) for finding in decision.shown]
         for path, findings in self._applied(decision).items():
-            self._first[path] = self._rewrite(project, path, _changes(findings), tidy=False)
+            self._first[path] = self._rewrite(project, path, changes_of(findings), tidy=False)
         for path, rewritten in self._first.items():
             project.files.replace(self._reparsed(path, rewritten.spliced.text))
         for finding in decision.shown:
@@ -264,7 +264,7 @@ class Plan:
         steps = [self._first[path]] if path in self._first else []
         todos = [(offset, f.code, f.message) for offset, f in self._todos.get(path, ())]
         if findings := self._second.get(path):
-            changes = _changes(f for f in findings if f.kind is Kind.AUTOMATIC)
+            changes = changes_of(f for f in findings if f.kind is Kind.AUTOMATIC)
             gaps = [gap_edit(f.gap, f.code, f.message) for f in findings if f.gap]
             tidy = not all(finding.pins for finding in findings)
             steps.append(second := self._rewrite(self._project, path, [*gaps, *changes], tidy))
@@ -306,8 +306,3 @@ class Plan:
         except (SyntaxError, ValueError) as error:
             message = f"cannot rewrite: the result would not parse ({error})"
             raise RewriteError(Problem(path, 1, message)) from None
-
-
-def _changes(findings: Iterable[Finding]) -> list[Change]:
-    lists = (f.changes() if callable(f.changes) else f.changes for f in findings)
-    return [change for changes in lists for change in changes]

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 
 from ...index.imports import folders_above
 from ...index.project import Project
-from ...index.syntax import argument, call_of, last_name, module_of, parent, text_of
+from ...index.syntax import argument, last_name, parent, text_of
+from ..launches import option_of
 
 ANYTHING = "*"
 _HERE = "."
@@ -75,7 +76,9 @@ def patterns_of(project: Project, node: ast.AST, bound: Bindings, depth: int = 0
             case _ if name in ("getcwd", "cwd") or _is_near_the_code(project, origin):
                 found.append(_HERE)
             case _:
-                found += [ANYTHING, *(p for given in _option_defaults(origin) for p in of(given))]
+                option = option_of(origin)
+                default = option and argument(option, None, "default")
+                found += [ANYTHING, *(of(default) if default else ())]
     found = list(dict.fromkeys(found))
     return found if len(found) <= _MAX_PATTERNS else [ANYTHING]
 
@@ -84,18 +87,6 @@ def _is_near_the_code(project: Project, node: ast.AST) -> bool:
     names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
     origins = (o for name in names for o in project.flow.origins(name))
     return any(last_name(part) == "__file__" for origin in origins for part in ast.walk(origin))
-
-
-def _option_defaults(node: ast.AST) -> list[ast.expr]:
-    """The default of the argparse option that `args.name` reads."""
-    if not isinstance(node, ast.Attribute):
-        return []
-    found = []
-    for call in filter(None, map(call_of, module_of(node).attributes.get("add_argument", ()))):
-        names = [*call.args, argument(call, None, "dest")]
-        if node.attr in ((text_of(name) or "").lstrip("-").replace("-", "_") for name in names):
-            found += filter(None, [argument(call, None, "default")])
-    return found
 
 
 def named_by(pattern: str, reader: str, paths: list[str]) -> list[str]:

@@ -1,11 +1,11 @@
 """Looks over all rules' findings for what only data files need."""
 
 import ast
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ...engine.edits import Addition, Change, Removal, add_item
-from ...engine.findings import Finding, Kind, Stage, automatic, manual, place_of
+from ...engine.findings import Finding, Kind, Stage, automatic, changes_of, manual, place_of
 from ...engine.units import Units
 from ...index.project import Project
 from ...index.syntax import module_of, statement_of
@@ -73,13 +73,8 @@ def _unregistering(project: Project, shadow: Shadow, findings: list[Finding]) ->
     classes = {cls for use in uses for cls in use.classes}
     calls = {one.call for one in registrations(project) if classes & {*one.classes.own}}
     for finding in findings:
-        if finding.where in calls and any(isinstance(c, Removal) for c in _changes([finding])):
+        if finding.where in calls and any(isinstance(c, Removal) for c in changes_of([finding])):
             yield finding
-
-
-def _changes(findings: Iterable[Finding]) -> list[Change]:
-    lists = (f.changes() if callable(f.changes) else f.changes for f in findings)
-    return [change for changes in lists for change in changes]
 
 
 def _written(
@@ -102,7 +97,7 @@ def _written(
     for group in groups.values():
         first = group[0]
         try:
-            objects = translation(project, shadow, _changes(group)).objects
+            objects = translation(project, shadow, changes_of(group)).objects
             message = NO_LOADER if objects and not sites else None
         except Unwritable as cause:
             objects = {}
@@ -123,7 +118,7 @@ def _written(
 
 def _is_plain_data(project: Project, shadow: Shadow, findings: list[Finding]) -> bool:
     try:
-        return not translation(project, shadow, _changes(findings)).objects
+        return not translation(project, shadow, changes_of(findings)).objects
     except Unwritable:
         return False
 
@@ -173,7 +168,7 @@ def _shared_code(
 def _versions(sharers: list[Run], findings: list[Finding]) -> set[frozenset[Change]]:
     """What each run asks for. One that merges in another's config also takes what that gains."""
     asked = {
-        run: frozenset(_changes(f for f in findings if run.anchor in f.unit and not f.pins))
+        run: frozenset(changes_of(f for f in findings if run.anchor in f.unit and not f.pins))
         for run in sharers
     }
     gained = {

@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.links import linked_modules
+from ...configs.links import is_linked
 from ...engine.edits import Change, drop_import, insert_after, move_import, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.imports import imported_name
@@ -45,9 +45,11 @@ def _modules(project: Project) -> list[Module]:
     if not project.files.holding("gym"):
         return []
     core = reach(project).modules
-    linked = {other for module in core for other in linked_modules(project, module)}
-    holding = project.files.candidates("gym")
-    modules = (module for module in {*core, *linked} if module.path in holding)
+    modules = (
+        module
+        for module in project.mentioning("gym")
+        if module in core or any(is_linked(project, importer, module) for importer in core)
+    )
     return sorted(filter(_gym_aliases, modules), key=lambda module: module.path)
 
 
