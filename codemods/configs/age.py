@@ -30,7 +30,8 @@ def is_old(run: Run) -> bool:
             or run.model.entries
             or run.policies.config.find("model")
             or any(policy.policy_class for policy in run.policies.specs)
-            or any(_was_dated(run, module.path) for module in run.modules)
+            # Without a base there is no place for a pin, so a later run could not agree.
+            or (run.settings.bases and any(_was_dated(run, m.path) for m in run.modules))
         )
     return run.is_old
 

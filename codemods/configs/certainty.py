@@ -47,7 +47,7 @@ def _covers(entry: Entry, base: ast.expr | None, bases: Sequence[ast.expr]) -> b
 def always_set(
     bases: Sequence[ast.expr], entries: Sequence[Entry], only: ast.expr | None = None
 ) -> bool:
-    """Whether one of the entries is reached, wherever the value was made, or from `only` that base."""
+    """Whether one of the entries is reached, from every base or from `only` that one."""
     starts = [only] if only else bases or [None]
     return all(any(_covers(entry, base, bases) for entry in entries) for base in starts)
 

@@ -101,7 +101,7 @@ _ARGUMENTS = {
         *("train_batch_size_per_learner", "model"),
         *("num_steps_sampled_before_learning_starts", "target_network_update_freq"),
         *("q_model_config", "policy_model_config", "replay_buffer_config", "epsilon"),
-        *("actor_lr", "critic_lr", "alpha_lr"),
+        *("actor_lr", "critic_lr", "alpha_lr", "gamma", "lambda"),
         *("learner_connector", "learner_class"),  # `learners` takes them only after Ray 2.49.
     ),
     "evaluation": ("evaluation_num_env_runners", "evaluation_duration", "evaluation_config"),

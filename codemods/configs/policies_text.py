@@ -26,9 +26,10 @@ def policies_text(run: Run) -> tuple[str, list[Change]] | None:
         same_scope = scope_of(entry.holder) is scope_of(statement)
         if same_scope and statement_of(entry.holder).lineno > statement.lineno:
             return None
-    if statement_of(given.holder) is statement and given.form is Form.STORE:
+    here = len(run.policies.given) == 1 and statement_of(given.holder) is statement
+    if here and given.form is Form.STORE:
         return code(given.holder), []
-    if statement_of(given.holder) is statement:
+    if here:
         return _named(given.value, "policies")
     if site.form is Form.STORE:
         named = code(site.holder), list[Change]()

@@ -150,13 +150,13 @@ class Run:
     @cached_property
     def policies_site(self) -> Entry | None:
         """The top-level entry that brings the policies, if there is just one."""
-        given = self.policies.given
-        if len(given) != 1:
-            return None
-        if given[0] in self.settings.entries:
-            return given[0]
-        outer = self.settings.find("multiagent")
-        return self.site_of(given[0]) or (outer[0] if len(outer) == 1 else None)
+        given, outer = self.policies.given, self.settings.find("multiagent")
+        if len(given) == 1 and (
+            site := given[0] if given[0] in self.settings.entries else self.site_of(given[0])
+        ):
+            return site
+        inside = given and all(entry.holder in self.multiagent.bases for entry in given)
+        return outer[0] if inside and len(outer) == 1 else None
 
     def always_sets(self, key: str) -> bool:
         return always_set(self.settings.bases, self.find(key))
@@ -257,8 +257,11 @@ def _roots(project: Project) -> Iterator[ast.AST]:
             classes = [node for node in nodes if project.names.matches(node, "ray.rllib.*")]
             classes += (p for p in map(parent, list(classes)) if isinstance(p, ast.ClassDef))
             for use in (use for cls in classes for use in project.flow.uses(cls)):
-                made = parent(use) if getattr(parent(use), "attr", None) == "from_dict" else use
-                yield from filter(None, [call_of(made)])
+                made = call_of(use) or use
+                if getattr(parent(made), "attr", None) == "from_dict":
+                    yield from filter(None, [call_of(parent(made))])
+                elif made is not use:
+                    yield made
     for module in project.ray_modules:
         for call in filter(None, map(call_of, module.attributes.get("get_default_config", ()))):
             if trainables_of(project, getattr(call.func, "value", call)):

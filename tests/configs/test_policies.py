@@ -101,3 +101,8 @@ def test_a_random_opponent_and_a_registered_name_on_a_remote_runner(moved, ray_c
     assert "policy_loss" in learners["main"]
     assert "policy_loss" not in learners.get("random", {})
     assert (sampling["episode_len_mean"], sampling["episode_return_mean"]) == (4, 8)
+
+
+def test_a_discount_that_all_policies_share_moves_up(moved):
+    config = moved(SHARED % '{name: (None, None, None, {"gamma": 0.5}) for name in "ab"}')
+    assert config.gamma == 0.5

@@ -7,7 +7,7 @@ from ...configs.rewrites import movable_runs
 from ...engine.edits import ref
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.syntax import call_of, is_read, parent
+from ...index.syntax import call_of, is_read, module_of, parent
 
 
 @rule(
@@ -21,6 +21,8 @@ def default_config(project: Project) -> Iterator[Finding]:
 
     It stays a dict: a config object would ignore several of the keys that are assigned to it.
     """
+    bases = [base for run in movable_runs(project) for base in run.settings.bases]
+    changed = {(module_of(b), project.names.qualified(b)) for b in bases if _is_changed_in_place(b)}
     for run in movable_runs(project):
         for base in run.settings.bases:
             name = project.names.qualified(base) or ""
@@ -30,6 +32,8 @@ def default_config(project: Project) -> Iterator[Finding]:
             if _is_changed_in_place(base):
                 message = "`DEFAULT_CONFIG` is gone, so changing it has no effect. Change a copy."
                 yield manual(base, message)
+                continue
+            if (module_of(base), name) in changed:
                 continue
             package = f"{algorithm.lower()}.{algorithm}" if algorithm else "Algorithm"
             made = f"{ref(f'ray.rllib.algorithms.{package}Config')}()"

@@ -35,7 +35,8 @@ def environment_setting(project: Project) -> Iterator[Finding]:
                 )
         if run.environment.atari and is_old(run):
             message = (
-                "Atari games are no longer wrapped. Register one with `wrap_atari_for_new_api_stack("
-                "env, dim=84, framestack=4)`, and set `clip_rewards=True` as the old default was."
+                "Atari games are no longer wrapped. Register one that is wrapped with "
+                "`wrap_atari_for_new_api_stack(env, dim=84, framestack=4)`, set "
+                "`clip_rewards=True` as the old default was, and run again."
             )
             yield blocker(run, run.setting("env")[0], message)

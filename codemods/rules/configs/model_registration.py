@@ -19,7 +19,7 @@ from ...index.syntax import module_of, parent
     after="for name, cls in NETS.items():\n    register_model(name, cls)",
 )
 def model_registration(project: Project) -> Iterator[Finding | Link]:
-    """`ModelCatalog`'s registrations go, or become `register_model` if a name is picked at run time.
+    """A registration goes, or becomes `register_model` if a name is picked at run time.
 
     The new stack does not look into the catalog.
     """

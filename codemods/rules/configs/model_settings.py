@@ -42,7 +42,9 @@ _HEAD_KEYS = {"post_fcnet_hiddens": "head_fcnet_hiddens"}
     "RM330",
     Stage.TWO,
     before='config.training(model={"custom_model": "net", "custom_model_config": {"width": 16}})',
-    after='config.rl_module(rl_module_spec=RLModuleSpec(module_class=Net), model_config={"width": 16})',
+    after="""
+    config.rl_module(rl_module_spec=RLModuleSpec(module_class=Net), model_config={"width": 16})
+    """,
 )
 def model_settings(project: Project) -> Iterator[Finding | Link]:
     """`model` becomes a module spec and one `model_config`.

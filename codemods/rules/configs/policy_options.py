@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from ...configs.certainty import literal
+from ...configs.certainty import always_set, literal
 from ...configs.editor import bracketed, editor, together
 from ...configs.key_tables import NOT_PER_MODULE, PER_MODULE
 from ...configs.model_plan import is_random
 from ...configs.policies_text import policies_text
-from ...configs.rewrites import beside, blocker, dict_text, dropped, movable_runs
+from ...configs.rewrites import beside, blocker, dict_text, dropped, movable_runs, stated
 from ...configs.runs import Run
-from ...engine.edits import block, code, quoted
+from ...engine.edits import block, code, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.flow import UNKNOWN
 from ...index.project import Project
@@ -15,6 +15,7 @@ from ...index.syntax import statement_of
 
 _OVERRIDES = "algorithm_config_overrides_per_module"
 _MESSAGE = f"A policy's own settings now go to `{_OVERRIDES}`."
+_HOISTED = ("gamma", "lambda")
 _OLD_DEFAULTS = {"gamma": 0.99, "explore": True, "observation_filter": "NoFilter", "use_gae": True}
 
 
@@ -33,7 +34,10 @@ def policy_options(project: Project) -> Iterator[Finding]:
     for run in movable_runs(project):
         if run.find(_OVERRIDES) or run.find("rl_module_spec"):
             continue
-        for entry in run.policies.config.find(*NOT_PER_MODULE):
+        hoisted = [key for key in _HOISTED if _is_uniform(run, key)]
+        for key in hoisted:
+            yield from _hoist(run, key)
+        for entry in run.policies.config.find(*set(NOT_PER_MODULE) - set(hoisted)):
             key, value = entry.setting or "", project.flow.constant(entry.value)
             if value is UNKNOWN or value != run.constant(key, _OLD_DEFAULTS.get(key)):
                 message = f"`{entry.key}` cannot differ by policy. Set it for the whole config."
@@ -41,6 +45,30 @@ def policy_options(project: Project) -> Iterator[Finding]:
         if run.policies.config.find(*PER_MODULE):
             yield from _overrides(run)
         yield from _untrained(run)
+
+
+def _is_uniform(run: Run, key: str) -> bool:
+    """Whether every trained policy sets the same number, which the config can hold for all."""
+    policies, mapping = run.policies, run.policies.mapping
+    if not policies.specs or policies.opaque or mapping.opaque or run.settings.reads_of(key):
+        return False
+    trained = [policy.config for policy in policies.specs if not is_random(run.project, policy)]
+    if not all(c.find(key) and not c.absent and always_set(c.parts, c.find(key)) for c in trained):
+        return False
+    values = {run.project.flow.constant(e.value) for config in trained for e in config.find(key)}
+    return len(values) == 1 and isinstance(values.pop(), int | float) and bool(run.settings.bases)
+
+
+def _hoist(run: Run, key: str) -> Iterator[Finding]:
+    entries, message = (
+        run.policies.config.find(key),
+        f"`{key}` is now set for all policies at once.",
+    )
+    text = repr(run.project.flow.constant(entries[0].value))
+    yield from (dropped(run, entry, message) for entry in entries)
+    for entry in run.settings.find(key):
+        yield automatic(entry.name, message, [replace(entry.value, text)], [run.anchor])
+    yield from stated(run, key, text, message)
 
 
 def _overrides(run: Run) -> Iterator[Finding]:
