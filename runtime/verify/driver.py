@@ -44,7 +44,7 @@ class Verification:
     def compare(self) -> Report:
         with self._sides(dataclasses.replace(self.request, train=0)) as (old, new):
             try:
-                self._make_trees(old.job.tree, new.job.tree)
+                complaint = self._make_trees(old.job.tree, new.job.tree)
             except CannotVerify as error:
                 return Report(error=str(error))
             except OSError as error:
@@ -52,11 +52,13 @@ class Verification:
             # One after the other: a simulator may allow only one client.
             old.go()
             report = old.result()
-            if report.error is not None:
-                return report
             old.stop()
-            new.go()
-            return new.result()
+            if report.error is None:
+                new.go()
+                report = new.result()
+        if complaint:
+            report.add(None, "old code", "note", f"--keep-old-stack said: {complaint}")
+        return report
 
     def train(self, report: Report, advance: Callable[[int], None]) -> None:
         """Adds learning curves to the report of `compare`."""
@@ -95,10 +97,10 @@ class Verification:
                 side.stop()
                 self.show_output(f"--- output of the {side.name} side\n{side.output()}")
 
-    def _make_trees(self, old: Path, new: Path) -> None:
+    def _make_trees(self, old: Path, new: Path) -> str | None:
         root, before = self.project.root, self.project.before
         trees.copy_project(before if isinstance(before, Path) else root, old, self.scratch)
         if not isinstance(before, Path):
             trees.put_back(before, old)
-        trees.bring_to_stage_one(old)
         trees.copy_project(root, new, self.scratch)
+        return trees.bring_to_stage_one(old)

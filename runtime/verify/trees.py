@@ -104,12 +104,16 @@ def files_at(reference: str, project: Path) -> Originals:
     return originals
 
 
-def bring_to_stage_one(tree: Path) -> None:
-    """Makes old code run on today's Ray, still on the old stack."""
+def bring_to_stage_one(tree: Path) -> str | None:
+    """Makes old code run on today's Ray, still on the old stack.
+
+    Returns its error, if any. That may be about a file that the run does not need.
+    """
     # Ends the search for a project root here, should the scratch folder lie inside another one.
     (tree / ".git").mkdir(exist_ok=True)
     command = [sys.executable, "-m", "rllib_migrate.cli", "migrate", "--keep-old-stack", str(tree)]
     done = subprocess.run(command, cwd=tree.parent, capture_output=True, stdin=subprocess.DEVNULL)
-    # Status 2 is a file that does not parse. If the run needs that file, its import will say so.
-    if done.returncode not in (0, 1, 2) or b"Traceback (most recent call last)" in done.stderr:
-        raise CannotVerify(f"could not prepare the old code:\n{os.fsdecode(done.stderr)}")
+    if done.returncode in (0, 1):
+        return None
+    errors = os.fsdecode(done.stderr).replace(f"{tree.name}{os.sep}", "").strip().splitlines()
+    return errors[-1] if errors else f"status {done.returncode}"
