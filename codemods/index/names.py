@@ -23,6 +23,7 @@ class Names:
         self._imports = imports
         self._qualified: dict[ast.AST, str | None] = {}
         self._references: dict[ast.AST, list[ast.AST]] = {}
+        self._resolving: set[ast.AST] = set()
         self._exporters: dict[str, set[str]] = {}
 
     def member(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> list[ast.AST]:
@@ -49,7 +50,11 @@ class Names:
         if isinstance(node, ast.alias):
             return self._imported(node)
         if isinstance(node, ast.Attribute):
-            owners = (owner for owner in self.resolve(node.value) if isinstance(owner, ast.Module))
+            if node in self._resolving:  # As in a loop over `env = env.env`.
+                return []
+            self._resolving.add(node)
+            owners = [owner for owner in self.resolve(node.value) if isinstance(owner, ast.Module)]
+            self._resolving.remove(node)
             return [found for owner in owners for found in self.member(module_of(owner), node.attr)]
         return []
 

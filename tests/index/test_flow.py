@@ -61,3 +61,10 @@ def test_a_shadowed_import_is_not_the_library():
 def test_import_cycles_end():
     project, node = probed({"train.py": "from b import x\nprobe(x)", "b.py": "from train import x"})
     assert project.flow.constant(node) is UNKNOWN
+
+
+def test_a_variable_that_a_loop_replaces_with_its_own_attribute():
+    project = index(
+        "def inner(env):\n    while env.env:\n        env = env.env\n    return env.spec"
+    )
+    assert [project.names.qualified(node) for node in project.attributes("spec")] == [None]
