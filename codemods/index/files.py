@@ -30,6 +30,7 @@ class Files:
         """Data files that may matter and cannot be read: the line and the cause."""
         self._sources: dict[str, Source] = {}
         self._imports: dict[str, list[tuple[str | None, str]]] = {}
+        self._import_words: dict[str, set[str]] = {}
         self._holders: dict[bytes, list[str]] = {}
         for path in self.python:
             self._index(path)
@@ -53,6 +54,7 @@ class Files:
         """Later questions see this version. The word index only grows, as it only rules out."""
         self.changed[source.path] = source.text
         self._imports.pop(source.path, None)
+        self._import_words.pop(source.path, None)
         self._sources[source.path] = source
         if isinstance(source, Module):
             self._index(source.path)
@@ -67,8 +69,10 @@ class Files:
         """A filter: whether one file's imports name another, or a package that it is in."""
         if self._skip_nothing:
             return True
-        spelled = (f"{source or ''}.{name}" for source, name in self.imports(path))
-        words = {word for dotted in spelled for word in dotted.split(".")}
+        if path not in self._import_words:
+            spelled = ".".join(f"{source or ''}.{name}" for source, name in self.imports(path))
+            self._import_words[path] = set(spelled.split("."))
+        words = self._import_words[path]
         *packages, own = target.removesuffix(".py").removesuffix("/__init__").split("/")
         return own in words or (f".{own}" in self.text(path) and not words.isdisjoint(packages))
 
@@ -85,7 +89,7 @@ class Files:
     def holding(self, *words: str) -> set[str]:
         """Paths of the Python files with one of these whole words, also in comments and strings."""
         keys = (word.encode(errors="replace") for word in words)
-        return {path for key in keys for path in self._holders.get(key, ())}
+        return set().union(*(self._holders.get(key, ()) for key in keys))
 
     def candidates(self, *words: str) -> set[str]:
         """Like `holding`, for use as a filter that must not change any result."""

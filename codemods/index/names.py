@@ -3,6 +3,7 @@
 import ast
 import builtins
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from .files import Files
 from .imports import Imports, import_word, imported_name
@@ -163,13 +164,16 @@ class Names:
             found += (node for node in nodes if binder in self.targets(node))
         return found
 
+    @cached_property
+    def _starring(self) -> set[str]:
+        return {path for path in self._files.python if "import *" in self._files.text(path)}
+
     def _exporting(self, home: Module) -> set[str]:
         """A file that reaches into `home` names one of these: it, or one that imports * of it."""
         if home.path not in self._exporters:
             word = import_word(home.path)
             paths = self._exporters[home.path] = {home.path}
-            starring = (p for p in self._files.holding(word) if "import *" in self._files.text(p))
-            for module in self._files.modules(starring):
+            for module in self._files.modules(self._files.holding(word) & self._starring):
                 stars = (s for s in module.declarations.get("*", ()) if isinstance(s, ast.alias))
                 if any((s := self._imports.source_of(star)) and s.module is home for star in stars):
                     paths |= self._exporting(module)

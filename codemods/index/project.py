@@ -1,6 +1,7 @@
 """What a rule is given: the whole project, and the questions that it can ask about it."""
 
 import ast
+import copy
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -49,6 +50,13 @@ class Project:
         self.classes = Classes(self.names)
         self.flow = Flow(self.names, self.classes)
         self.facts: dict[object, Any] = {}
+
+    def afresh(self) -> "Project":
+        """The same files and names, but no flow that was connected and no analysis."""
+        other = copy.copy(self)
+        other.ray_references = self.ray_references
+        other.flow, other.facts = Flow(self.names, self.classes), {}
+        return other
 
     def mentioning(self, *words: str) -> list[Module]:
         """A cheap filter only: the result must not depend on which files it leaves out."""

@@ -33,13 +33,13 @@ def attach(project: Project) -> None:
     if not paths:
         return
     # Tracing caches its answers, so the look at the unconnected code needs a project of its own.
-    plain = Project(project.files, project.options, project.templates)
+    plain = project.afresh()
     for module in project.mentioning(WRAPPER):
         for call in filter(None, map(call_of, module.names.get(WRAPPER, ()))):
             if not module.functions.get(WRAPPER):  # Its insides tell nothing about one file.
                 plain.flow.connect(call, [])
                 project.flow.connect(call, [])
-    sites = load_sites(plain) if project.ray_modules else []
+    sites = load_sites(plain, paths) if project.ray_modules else []
     for site in sites:
         plain.flow.connect(site.result, [])
     uses = uses_of(plain, sites) if sites else {}

@@ -4,12 +4,13 @@ import ast
 import itertools
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 
 from ...index.imports import folders_above
 from ...index.project import Project
-from ...index.syntax import argument, last_name, parent, text_of
+from ...index.syntax import argument, last_name, module_of, parent, text_of
 from ..launches import option_of
 
 ANYTHING = "*"
@@ -26,19 +27,26 @@ Bindings = Mapping[ast.AST, ast.expr]
 """The arguments of the one call of a helper that is being looked at, by parameter."""
 
 
-def patterns_of(project: Project, node: ast.AST, bound: Bindings, depth: int = 0) -> list[str]:
+def patterns_of(project: Project, node: ast.AST, bound: Bindings) -> list[str]:
     """Glob patterns for a path or an open file, with `*` for what only the running code tells."""
-    if depth > _MAX_DEPTH:
-        return [ANYTHING]
 
+    @cache
+    def at_depth(part: ast.AST, depth: int) -> list[str]:
+        if depth > _MAX_DEPTH:
+            return [ANYTHING]
+        return _patterns(project, part, bound, lambda inner: at_depth(inner, depth + 1))
+
+    return at_depth(node, 0)
+
+
+def _patterns(
+    project: Project, node: ast.AST, bound: Bindings, of: Callable[[ast.AST], list[str]]
+) -> list[str]:
     def through(step: ast.AST) -> list[ast.AST] | None:
         outer = parent(step)
         if isinstance(outer, ast.withitem) and outer.optional_vars is step:
             return [outer.context_expr]
         return [bound[step]] if step in bound else None
-
-    def of(part: ast.AST) -> list[str]:
-        return patterns_of(project, part, bound, depth + 1)
 
     def joined(parts: Iterable[ast.AST], separator: str) -> list[str]:
         choices = itertools.product(*map(of, parts))
@@ -86,7 +94,8 @@ def patterns_of(project: Project, node: ast.AST, bound: Bindings, depth: int = 0
 def _is_near_the_code(project: Project, node: ast.AST) -> bool:
     names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
     origins = (o for name in names for o in project.flow.origins(name))
-    return any(last_name(part) == "__file__" for origin in origins for part in ast.walk(origin))
+    near = (origin for origin in origins if "__file__" in module_of(origin).text)
+    return any(last_name(part) == "__file__" for origin in near for part in ast.walk(origin))
 
 
 def named_by(pattern: str, reader: str, paths: list[str]) -> list[str]:

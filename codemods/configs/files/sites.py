@@ -22,7 +22,7 @@ from ...index.syntax import (
     within,
 )
 from ..tracing import tracer
-from .paths import Bindings, patterns_of
+from .paths import ANYTHING, Bindings, fits, named_by, patterns_of
 
 WRAPPER = "with_objects"
 _YAML = (".yaml", ".yml", ".json")
@@ -88,7 +88,8 @@ def overlaps(one: Path, other: Path) -> bool:
     return all(EVERY in pair or pair[0] == pair[1] for pair in zip(one, other, strict=False))
 
 
-def load_sites(project: Project) -> list[Site]:
+def load_sites(project: Project, paths: list[str]) -> list[Site]:
+    """Only a site that can read one of these paths, or a named file, is followed."""
     found: list[Site] = []
     words = project.files.candidates("yaml", "json") & project.files.candidates(*_LOADERS)
     for module in project.files.modules(words):
@@ -104,8 +105,22 @@ def load_sites(project: Project) -> list[Site]:
                     same.suffixes += suffixes
                 else:
                     found.append(site)
-                    _follow(project, site)
+    # One loader may have a branch for each format.
+    reading = {module_of(site.call) for site in found if _has_files(project, site, paths)}
+    for site in found:
+        if module_of(site.call) in reading:
+            _follow(project, site)
     return found
+
+
+def _has_files(project: Project, site: Site, paths: list[str]) -> bool:
+    own = [path for path in paths if path.endswith(site.suffixes)]
+    return any(
+        any(fits(pattern, path) for path in own)
+        if ANYTHING in pattern
+        else named_by(pattern, module_of(site.call).path, project.files.paths)
+        for pattern in site.patterns
+    )
 
 
 def _suffixes(project: Project, call: ast.Call) -> tuple[str, ...]:
