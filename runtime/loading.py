@@ -171,13 +171,13 @@ def _name_for_file(path: Path) -> str:
 
 def _read_experiment(path: Path, name: str | None) -> tuple[dict, str | None]:
     """A plain config, one Tune experiment, or a mapping of names to experiments."""
-    from ruamel.yaml import YAML, YAMLError
+    import yaml
 
     try:
-        data = YAML(typ="safe").load(path.read_bytes())
+        data = yaml.safe_load(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
-    except YAMLError as error:
+    except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)  # Its own text would quote the file.
         line = f":{mark.line + 1}" if mark else ""
         raise ConfigError(f"{path}{line} is not plain YAML") from None

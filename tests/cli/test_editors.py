@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 from support.commands import BLOCKED, PROGRAM, REPOSITORY, SCRIPT, needs, run, snapshot, write
 
 WINDOWS = PureWindowsPath("C:/Users/A B/my project")
@@ -160,7 +160,7 @@ def test_vim_keeps_the_buffer_on_failure(folder, program_on_path, broken, said):
 @needs("git")
 def test_the_hooks_in_real_pre_commit(project, tmp_path, program_on_path):
     """With the installed program; .ci/check-install has pre-commit install it too."""
-    hooks = YAML(typ="safe").load(Path(REPOSITORY, ".pre-commit-hooks.yaml"))
+    hooks = yaml.safe_load(Path(REPOSITORY, ".pre-commit-hooks.yaml").read_bytes())
     config = {"repos": [{"repo": "local", "hooks": [{**h, "language": "system"} for h in hooks]}]}
     write(project, {".pre-commit-config.yaml": json.dumps(config)})
     subprocess.run("git init -q && git add .", shell=True, cwd=project, check=True)

@@ -148,7 +148,8 @@ def test_html_keeps_markup_as_text(folder):
 def test_html_in_a_browser(folder, tmp_path):
     (tmp_path / "report.html").write_text(report(folder, "html"), "utf-8")
     command = [
-        *("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom"),
+        *("chromium", "--headless", "--disable-gpu", "--dump-dom"),
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
         *("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"),
         f"--user-data-dir={tmp_path / 'profile'}",
         (tmp_path / "report.html").as_uri(),

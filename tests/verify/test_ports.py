@@ -1,12 +1,12 @@
 """Right ports are accepted, and each wrong one is rejected at its place."""
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 from support.verify import FIXTURES, compare, write_side
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
 
-WRONG_PORTS = YAML(typ="safe").load(FIXTURES / "wrong_ports.yaml")
+WRONG_PORTS = yaml.safe_load((FIXTURES / "wrong_ports.yaml").read_bytes())
 
 
 @pytest.fixture
