@@ -135,7 +135,7 @@ class _Conversion:
     def _dual(self, node: ast.AST) -> bool:
         """Whether the code here may have been written for both stacks."""
         hook = self._hook_at(node)
-        if hook and hook.knows_new_stack:
+        if (hook and hook.knows_new_stack) or self.owners.on_new_stack:
             return True
         nodes = ast.walk(enclosing(node, FUNCTIONS) or node)
         return any(getattr(other, "attr", None) in _NEW_ATTRIBUTES for other in nodes)
@@ -170,12 +170,15 @@ class _Conversion:
             self.needed[hook].append(name)
         elif not hook and (function, name) not in self.handed_down:
             self.handed_down.add((function, name))
+            try:
+                passed = [(call, f"{name}={self._argument(call, name)}") for call in callers]
+            except Unconvertible:
+                self.handed_down.remove((function, name))
+                raise
             optional = "=None" if function.args.defaults else ""
             self._changes_at(node).append(add_item(function, name + optional))
-            for call in callers:
-                self._changes_at(call).append(
-                    add_item(call, f"{name}={self._argument(call, name)}")
-                )
+            for call, text in passed:
+                self._changes_at(call).append(add_item(call, text))
         return name
 
     def _use(self, hook: Hook, role: str, use: ast.AST) -> Iterator[Change]:
@@ -218,6 +221,10 @@ class _Conversion:
             return replace(call, f"{operand(episode)}.get_state()")
         if is_name(call.func, "hasattr") and text_of(call.args[-1]) in self.own_names:
             return replace(call, f"({code(call.args[-1])} in {operand(episode)}.custom_data)")
+        asked = text_of(call.args[-1]) if is_name(call.func, "hasattr") else None
+        convertible = asked in episodes.CONVERSIONS or asked in episode_data.DICTS
+        if convertible and asked not in episodes.FORMER_METHODS and not self._dual(episode):
+            return replace(call, "True")
         return None
 
     def _escapes(self, use: ast.AST) -> bool:

@@ -62,6 +62,20 @@ def checkpoint_call(project: Project) -> Iterator[Finding]:
                 "New ones hold no `policies` folder, and the KL coefficient restarts.",
             )
     yield from _old_files(project)
+    yield from _restored_by_tune(project)
+
+
+def _restored_by_tune(project: Project) -> Iterator[Finding]:
+    for call in project.calls_to("ray.tune*.run", "ray.tune*.Experiment"):
+        given, owners = argument(call, None, "restore"), owners_of(project, call, [call])
+        checked = is_block(project, getattr(given, "func", call), "new_stack_checkpoint")
+        if given and not checked and owners.leave_old_stack and project.flow.constant(given):
+            text = f"{block('new_stack_checkpoint', 'new_stack_checkpoint')}({code(given)})"
+            yield owners.automatic(
+                given, "An old checkpoint is now refused.", [replace(given, text)]
+            )
+            message = "After Tune's restore, remote runners may sample once with untrained weights."
+            yield owners.note(given, message)
 
 
 def _old_files(project: Project) -> Iterator[Finding]:

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 
 from ...engine.edits import Change, block, code, replace
 from ...index.project import Project
-from ...index.syntax import argument, call_of, enclosing, is_read, last_name, parent, text_of
+from ...index.syntax import (
+    ancestors,
+    argument,
+    call_of,
+    enclosing,
+    is_read,
+    last_name,
+    parent,
+    text_of,
+)
+from ...models.vocabulary import HOOKS, RESERVED
 from ..results.owners import Owners, Unconvertible, is_generated
 
 _READS = ("state_dict", "parameters", "named_parameters", "modules", "named_modules", "children")
 _READS += ("named_children", "buffers", "named_buffers", "eval", "training", "__class__")
 _READS += ("action_space",)
-_QUIET = (
-    "print",
-    "type",
-    "str",
-    "repr",
-    "isinstance",
-    "format",
-    "info",
-    "debug",
-    "pprint",
-    "write",
-)
+_QUIET = ("print", "type", "str", "repr", "isinstance", "format")
+_QUIET += ("info", "debug", "pprint", "write")
 _CHANGES = ("load_state_dict", "requires_grad_", "copy_", "fill_", "zero_", "apply", "add_", "mul_")
 _CHANGES += ("register_forward_hook", "reset_parameters", "to", "cuda")
 _ADVICE = "`get_module()` is the env runner's copy, which takes and returns dicts of columns."
@@ -45,7 +45,8 @@ def model_use(project: Project, model: ast.expr, owners: Owners) -> Iterator[Cha
             if project.names.matches(call.func, "torch.save", "torch.jit.*", "torch.onnx.*"):
                 raise Unconvertible("The exported module would take other inputs. Export it anew.")
             asked = text_of(argument(call, 1)) if last_name(call) == "hasattr" else None
-            if last_name(call) not in _QUIET and asked not in (*_READS, "get_initial_state"):
+            is_kept = asked in (*_READS, "get_initial_state") or _is_own(project, asked or "", use)
+            if last_name(call) not in _QUIET and not is_kept:
                 raise Unconvertible(f"The model goes to code that cannot be followed. {_ADVICE}")
 
 
@@ -55,25 +56,67 @@ def _attribute(project: Project, node: ast.Attribute, owners: Owners) -> Iterato
         yield replace(call, f"{block('run_module', 'initial_state')}({code(node.value)})")
     elif node.attr in ("variables", "trainable_variables") and call and not call.keywords:
         yield replace(call, f"list({code(node.value)}.parameters())")
-    elif node.attr not in _READS and not (owners.have_custom_models and _is_layer(project, node)):
+    elif node.attr not in _READS and not (
+        owners.have_custom_models and _is_own(project, node.attr, node)
+    ):
         raise Unconvertible(f"The model's `{node.attr}` is used. {_ADVICE}")
+    elif call and (call.args or call.keywords) and _methods(project, node.attr):
+        raise Unconvertible(f"The model's `{node.attr}` is given inputs. {_ADVICE}")
     elif _is_changed(project, node):
         raise Unconvertible("Training would not see a change to the env runner's module.")
 
 
-def _is_layer(project: Project, node: ast.Attribute) -> bool:
-    """Whether the project's models make this attribute once, with a call, in `__init__`."""
-    classes = project.subclasses_of("ray.rllib.models.torch.*")
-    accesses = (project.flow.self_accesses(cls).get(node.attr, ()) for cls in classes)
-    stores = [one for some in accesses for one in some if not is_read(one)]
+def _models(project: Project) -> list[ast.ClassDef]:
+    return project.subclasses_of("ray.rllib.models.torch.*")
 
-    def builds(store: ast.Attribute) -> bool:
-        made, method = getattr(parent(store), "value", None), enclosing(store, ast.FunctionDef)
-        if not isinstance(made, ast.Call) or not method or method.name != "__init__":
+
+def _methods(project: Project, name: str) -> list[ast.FunctionDef]:
+    return list(filter(None, (project.classes.method(cls, name) for cls in _models(project))))
+
+
+def _stores(project: Project, name: str) -> list[ast.Attribute]:
+    accesses = (project.flow.self_accesses(cls).get(name, ()) for cls in _models(project))
+    return [one for some in accesses for one in some if not is_read(one)]
+
+
+def _is_own(project: Project, name: str, site: ast.AST) -> bool:
+    """Whether this is a member of the project's models that their conversion leaves as it is."""
+    if name in RESERVED or name in HOOKS:
+        return False
+    if methods := _methods(project, name):
+        return all(_only_looks(project, method, site) for method in methods)
+    stores = _stores(project, name)
+    return bool(stores) and all(_is_built_once(project, store) for store in stores)
+
+
+def _is_built_once(project: Project, store: ast.Attribute) -> bool:
+    method, made = enclosing(store, ast.FunctionDef), getattr(parent(store), "value", None)
+    if not method or method.name != "__init__" or made is None:
+        return False
+    old = (n for n in ast.walk(made) if project.names.matches(n, "ray.*"))
+    inner = isinstance(made, ast.Call) and project.flow.class_of(made) in _models(project)
+    return not inner and not _is_setting(made) and all("Slim" in (last_name(n) or "") for n in old)
+
+
+def _is_setting(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and node.id in ("obs_space", "model_config")
+
+
+def _only_looks(project: Project, method: ast.FunctionDef, site: ast.AST) -> bool:
+    """A method may also return what the last action's forward pass left, outside of training."""
+    in_hook = any(getattr(outer, "name", "").startswith("on_") for outer in ancestors(site))
+    own = method.args.args[0] if method.args.args else None
+    for use in project.names.references(own) if own else ():
+        member = parent(use)
+        if not isinstance(member, ast.Attribute) or not is_read(member):
             return False
-        return project.names.matches(made.func, "torch.nn.*", "*SlimFC", "*SlimConv2d")
-
-    return bool(stores) and all(map(builds, stores))
+        stores = _stores(project, member.attr)
+        places = {getattr(enclosing(store, ast.FunctionDef), "name", None) for store in stores}
+        if not places or places - {"__init__", *(() if in_hook else ("forward", "forward_rnn"))}:
+            return False
+        if _is_changed(project, member):
+            return False
+    return True
 
 
 def _is_changed(project: Project, node: ast.expr) -> bool:

@@ -8,6 +8,7 @@ from ...engine.edits import Change, block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
+from ...models.class_edits import is_annotation
 from ..results.owners import Owners, Unconvertible, is_generated
 from .actions import as_function_call, check_outputs, unused_arguments
 from .models import model_use
@@ -49,6 +50,9 @@ def policy_object(project: Project) -> Iterator[Finding]:
         except Unconvertible as problem:
             problems = [owners.manual(source, f"The new stack has no policies. {problem}")]
         yield from problems
+        if owners.use_rays_module and any(last_name(parent(u)) == "model" for u, _ in found):
+            message = "RLlib's default module has other layer names, and no critic on env runners."
+            yield owners.note(source, message)
         for where, changes in () if problems and owners.guessed else found:
             if changes:
                 yield owners.automatic(where, "The policy is now a module.", changes)
@@ -135,10 +139,15 @@ def _uses(project: Project, source: ast.expr) -> list[ast.AST]:
     return [use for use in uses if not is_generated(use)]
 
 
-def _widened_check(project: Project, classes: ast.expr) -> Iterator[Change]:
-    for node in getattr(classes, "elts", [classes]):
-        if is_policy_class(project, node):
-            yield replace(node, f"({code(node)}, {block('module_policy', 'ModulePolicy')})")
+def _new_type(project: Project, types: ast.expr) -> Iterator[Change]:
+    """For an annotation, or the classes of `isinstance`."""
+    new = block("module_policy", "ModulePolicy")
+    others = project.subclasses_of("ray.rllib.*Policy", "ray.rllib.*PolicyV2")
+    for node in ast.walk(types):
+        if isinstance(node, ast.expr) and is_policy_class(project, node):
+            checked = not is_annotation(node)
+            if checked or not others:
+                yield replace(node, f"({code(node)}, {new})" if others else new)
 
 
 def _asks_for_kept(call: ast.Call) -> bool:
@@ -147,11 +156,13 @@ def _asks_for_kept(call: ast.Call) -> bool:
 
 def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> Iterator[Change]:
     outer = parent(use)
+    if annotation := getattr(use if isinstance(use, ast.arg) else outer, "annotation", None):
+        yield from _new_type(project, annotation)
     if not isinstance(outer, ast.Attribute):
         call = parent(outer) if isinstance(outer, ast.keyword) else outer
         if isinstance(call, ast.Call) and isinstance(use, ast.expr) and not project.flow.sinks(use):
             if last_name(call) == "isinstance" and use is call.args[0]:
-                yield from _widened_check(project, call.args[-1])
+                yield from _new_type(project, call.args[-1])
             elif last_name(call) in ("hasattr", "getattr") and _asks_for_kept(call):
                 return
             elif last_name(call) not in (*_QUIET, "append"):

@@ -8,6 +8,7 @@ from ...index.syntax import call_of, is_read, parent
 from ..results.owners import Unconvertible
 
 _SAME = ("worker_index", "num_workers", "config", "foreach_env", "stop", "ping", "apply")
+_KEPT = (*_SAME, "module", "metrics", "get_state", "set_state", "num_envs", "env", "get_metrics")
 _OLD_ONLY = (
     *("get_policy", "policy_map", "policy_dict", "policy_mapping_fn", "for_policy", "filters"),
     *("foreach_policy", "foreach_policy_to_train", "foreach_trainable_policy", "preprocessors"),
@@ -42,7 +43,8 @@ def runner_attribute(
         return []
     if node.attr == "sample" and surely_old:
         raise Unconvertible("An env runner's `sample` returns episodes, not a batch.")
-    if node.attr in _OLD_ONLY:
+    doubtful = surely_old and node.attr not in _KEPT
+    if node.attr in _OLD_ONLY or (doubtful and all(map(is_read, project.attributes(node.attr)))):
         raise Unconvertible(
             "Env runners hold `module`, `config` and a vector `env`; their weights come from the "
             "learners."

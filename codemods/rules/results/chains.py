@@ -9,7 +9,7 @@ from ...configs.files.known import data_files
 from ...index.project import Project, fact
 from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
 from .owners import Owners, is_generated, owners_of, uses_rllib
-from .paths import CONSTANTS, EVALUATION, WORDS, Path
+from .paths import ANY, CONSTANTS, EVALUATION, WORDS, Path
 from .values import Key, Shape, Step, Value, step_at, step_from, step_with, values
 
 
@@ -26,7 +26,15 @@ class Chain:
 
     @cached_property
     def keys(self) -> tuple[Key, ...]:
-        return tuple(values(self.project).key(step.key) for step in self.steps)
+        keys = [values(self.project).key(step.key) for step in self.steps]
+        if keys[-1] in WORDS and self._is_passed_in(self.steps[-1].key):
+            keys[-1] = Key(ANY)  # It has one value today, but the code is meant for any.
+            keys[-1].node = self.steps[-1].key
+        return tuple(keys)
+
+    def _is_passed_in(self, key: ast.expr) -> bool:
+        origins = self.project.flow.origins(key, lambda n: [] if isinstance(n, ast.arg) else None)
+        return any(isinstance(origin, ast.arg) for origin in origins)
 
     @cached_property
     def bases(self) -> list[Value]:

@@ -50,7 +50,7 @@ class Owners:
 
     def if_staying(self, where: Where, message: str) -> Finding:
         """Work for a person that is left only while the runs stay on the old stack."""
-        finding = self._tied(manual(where, message))
+        finding = self.loosely()._tied(manual(where, message))
         finding.pins = True
         return finding
 

@@ -246,7 +246,15 @@ class Values:
     def _is_tune_result(self, node: ast.Attribute) -> bool:
         if node.attr != "metrics":
             return node.attr in _RESULT_ATTRIBUTES
-        return any(last_name(o) == "get_best_result" for o in self.project.flow.origins(node.value))
+
+        def container(part: ast.AST) -> list[ast.AST] | None:
+            loop = parent(part) if isinstance(part, ast.Name) and not is_read(part) else None
+            if isinstance(loop, ast.For | ast.comprehension):
+                return [loop.iter]
+            return [part.value] if isinstance(part, ast.Subscript) else None
+
+        origins = self.project.flow.origins(node.value, container)
+        return any(last_name(o) in ("get_best_result", "fit", "get_results") for o in origins)
 
     def _reads(self, origin: ast.AST, file_name: str) -> bool:
         """Whether a call loads one of Tune's logs."""
