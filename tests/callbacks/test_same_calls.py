@@ -102,7 +102,8 @@ def test_accessors_cover_the_whole_episode(tmp_path):
 
             def on_episode_end(self, *, worker, episode, env_index, **kwargs):
                 assert type(episode.episode_id) is int
-                SEEN.append((dict(episode.agent_rewards), episode.get_agents(), episode.policy_for()))
+                SEEN.append((dict(episode.agent_rewards), episode.get_agents()))
+                SEEN.append(episode.policy_for())
                 SEEN.append((worker.env.round, worker.worker_index, dict(episode._last_infos)))
         """,
         tmp_path,
@@ -190,7 +191,8 @@ def test_a_class_without_an_end_hook_still_reports(tmp_path):
         """
         class Hooks(DefaultCallbacks):
             def on_episode_step(self, **kwargs):
-                kwargs["episode"].custom_metrics["t"] = kwargs["base_env"].get_sub_environments()[0].t
+                env = kwargs["base_env"].get_sub_environments()[0]
+                kwargs["episode"].custom_metrics["t"] = env.t
 
             def on_postprocess_trajectory(self, *, postprocessed_batch, **kwargs):
                 pass

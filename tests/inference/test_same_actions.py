@@ -80,7 +80,7 @@ def test_recurrent_actions_with_earlier_steps_and_rescaling(ray_cluster, tmp_pat
                 )
                 seen.append([action, state, extra["vf_preds"], extra["action_dist_inputs"]])
             raw, after, _ = policy.compute_single_action(
-                obs, [np.ones(3, np.float32)] * 2, prev_action=action, prev_reward=1.0, explore=False
+                obs, [np.ones(3)] * 2, prev_action=action, prev_reward=1.0, explore=False
             )
             batch = policy.compute_actions(
                 np.stack([obs, -obs]), [np.stack([s, s]) for s in state],
@@ -141,10 +141,8 @@ def test_the_filter_applies_and_learns_nothing(ray_cluster, tmp_path):
                                "no_final_linear": False, "post_fcnet_hiddens": [3]}})
 
         def play(algo):
-            return [
-                algo.compute_single_action({OBS}, explore=False, full_fetch=True)[2]["vf_preds"] / 1e3
-                for _ in range(2)
-            ]
+            outputs = [algo.compute_single_action({OBS}, full_fetch=True) for _ in range(2)]
+            return [extra["vf_preds"] / 1e3 for _, _, extra in outputs]
 
         if __name__ == "__main__":
             play(config.build())
@@ -162,10 +160,8 @@ def test_agents_that_shared_the_default_policy(ray_cluster, tmp_path):
         class Squad(Team, MultiAgentEnv):
             pass
 
-        def shared(*args, **kwargs):
-            return "default_policy"
-
-        config.environment(Squad).training(model={{"fcnet_hiddens": [4], "post_fcnet_hiddens": [3]}})
+        config.environment(Squad)
+        config.training(model={{"fcnet_hiddens": [4], "post_fcnet_hiddens": [3]}})
 
         def play(algo):
             actions, _, extra = algo.compute_actions(

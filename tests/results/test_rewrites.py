@@ -44,7 +44,8 @@ def squeezed(text):
         ),
         (
             'def f(trainer):\n    return trainer.train()["timesteps_total"] // 2',
-            'def f(trainer):\n    return int(trainer.train()["num_env_steps_sampled_lifetime"]) // 2',
+            "def f(trainer):\n"
+            '    return int(trainer.train()["num_env_steps_sampled_lifetime"]) // 2',
         ),
         (
             'KEY = "episode_reward_mean"\nx = algo.train()[KEY]\ntune.run("PPO", metric=KEY)',
@@ -89,8 +90,8 @@ def squeezed(text):
             f'tune.run("PPO", stop=lambda trial, r: r{MEAN} > 9)',
         ),
         (
-            'tune.schedulers.ASHAScheduler(time_attr="timesteps_total", metric="episode_reward_mean")',
-            f'tune.schedulers.ASHAScheduler(time_attr="num_env_steps_sampled_lifetime", metric="{NAME}")',
+            'tune.schedulers.PB2(time_attr="timesteps_total", metric="episode_reward_mean")',
+            f'tune.schedulers.PB2(time_attr="num_env_steps_sampled_lifetime", metric="{NAME}")',
         ),
         (
             'tune.stopper.TrialPlateauStopper("episode_reward_mean")',
@@ -101,11 +102,12 @@ def squeezed(text):
             'tune.run("PPO", checkpoint_score_attr="min-env_runners/episode_len_mean")',
         ),
         (
-            'tune.CLIReporter(metric_columns={"custom_metrics/x_mean": "x", "done": "d"})',
-            'tune.CLIReporter(metric_columns={"env_runners/custom_metrics/x_mean": "x", "done": "d"})',
+            'tune.CLIReporter(metric_columns={"custom_metrics/x_mean": "x"})',
+            'tune.CLIReporter(metric_columns={"env_runners/custom_metrics/x_mean": "x"})',
         ),
         (
-            'x = tune.run("PPO").get_best_trial("episode_reward_mean").last_result["episodes_total"]',
+            'x = tune.run("PPO").get_best_trial("episode_reward_mean")'
+            '.last_result["episodes_total"]',
             f'x = int(tune.run("PPO").get_best_trial("{NAME}")'
             '.last_result["env_runners"].get("num_episodes_lifetime", 0))',
         ),
@@ -116,6 +118,18 @@ def squeezed(text):
             'df = pd.read_csv("run/progress.csv").dropna()\n'
             'df.plot(x="num_env_steps_sampled_lifetime", title="episode_reward_mean")\n'
             f'x = df["{NAME}"], df[[f"learners/{{df.name}}/mean_kl_loss"]]',
+        ),
+        (
+            'def get(r, key):\n    return r[key]\nx = get(algo.train(), "episode_reward_mean")',
+            f'def get(r, key):\n    return read_result(r, key)\nx = get(algo.train(), "{NAME}")',
+        ),
+        (
+            'x = [r.metrics["episode_reward_mean"] for r in tune.Tuner("PPO").fit()]',
+            f'x = [r.metrics{MEAN} for r in tune.Tuner("PPO").fit()]',
+        ),
+        (
+            'x = algo.train()["info"]["learner"]["p"]["kl"]',
+            'x = algo.train()["learners"]["p"]["mean_kl_loss"]',
         ),
         (
             'parser.add_argument("--goal", default="episode_reward_mean")\n'

@@ -100,6 +100,8 @@ def _is_really_used(project: Project, node: ast.expr, name: str) -> bool:
         return False  # The owner is the use.
     if is_annotation(node) or getattr(outer, "attr", None) == "from_checkpoint":
         return False
+    if name.endswith(".Policy") and last_name(enclosing(node, ast.Call) or node) == "isinstance":
+        return False  # The inference rules see to it.
     if isinstance(outer, ast.Call) and outer.func is not node:
         if last_name(outer) in ("override", "cast", "TypeVar"):
             return False

@@ -7,9 +7,18 @@ from ...configs.runs import DEFAULT_POLICY
 from ...engine.edits import Change, block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
-from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
+from ...index.syntax import (
+    argument,
+    call_of,
+    enclosing,
+    is_read,
+    last_name,
+    module_of,
+    parent,
+    text_of,
+)
 from ...models.class_edits import is_annotation
-from ..results.owners import Owners, Unconvertible, is_generated
+from ..results.owners import Owners, Unconvertible, is_generated, owners_of
 from .actions import as_function_call, check_outputs, unused_arguments
 from .models import model_use
 from .roles import Role, accesses, defines, is_policy_class, roles
@@ -17,7 +26,7 @@ from .roles import Role, accesses, defines, is_policy_class, roles
 _ACTIONS = ("compute_single_action", "compute_actions", "compute_actions_from_input_dict")
 _KEPT = ("get_initial_state", "is_recurrent", "get_weights", "set_weights", "action_space")
 _EXPORTS = ("export_model", "export_checkpoint", "import_model_from_h5")
-_QUIET = ("print", "type", "str", "repr", "bool", "len", "list", "dict")
+_QUIET = ("print", "type", "str", "repr", "bool", "len", "list", "dict", "isinstance")
 _POLICY_CHECKPOINTS = ("exists", "isdir", "listdir", "glob", "iterdir", "is_dir", "scandir")
 
 
@@ -34,7 +43,8 @@ def policy_object(project: Project) -> Iterator[Finding]:
     empty dict. Changes to the model or to the policy's settings are reported, since
     `get_module()` is the env runner's copy and training would not see them.
     """
-    for source, owners in _sources(project):
+    sources = list(_sources(project))
+    for source, owners in sources:
         problems: list[Finding] = []
         found: list[tuple[ast.AST, list[Change]]] = []
         for use in _uses(project, source):
@@ -56,6 +66,10 @@ def policy_object(project: Project) -> Iterator[Finding]:
         for where, changes in () if problems and owners.guessed else found:
             if changes:
                 yield owners.automatic(where, "The policy is now a module.", changes)
+    for node in project.references("ray.rllib.*Policy") if sources else ():
+        if last_name(enclosing(node, ast.Call) or node) == "isinstance":
+            changes = _new_type(project, node)
+            yield owners_of(project, node).automatic(node, "Policies have a new type.", changes)
 
 
 def _sources(project: Project) -> Iterator[tuple[ast.expr, Owners]]:
@@ -161,11 +175,9 @@ def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> It
     if not isinstance(outer, ast.Attribute):
         call = parent(outer) if isinstance(outer, ast.keyword) else outer
         if isinstance(call, ast.Call) and isinstance(use, ast.expr) and not project.flow.sinks(use):
-            if last_name(call) == "isinstance" and use is call.args[0]:
-                yield from _new_type(project, call.args[-1])
-            elif last_name(call) in ("hasattr", "getattr") and _asks_for_kept(call):
+            if last_name(call) in ("hasattr", "getattr") and _asks_for_kept(call):
                 return
-            elif last_name(call) not in (*_QUIET, "append"):
+            if last_name(call) not in (*_QUIET, "append"):
                 raise Unconvertible("It is handed to code that cannot be followed.")
         return
     name, call = outer.attr, call_of(outer)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...engine.edits import block
+from ...engine.edits import block, code, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import call_of, last_name, parent
@@ -44,6 +44,14 @@ def env_runner_access(project: Project) -> Iterator[Finding]:
     for node in _runner_attributes(project):
         owners = found.owners(node.value)
         if node.attr in ("get_policy", "policy_map") and local_algorithm(node.value):
+            continue
+        algo, call = local_algorithm(node.value), call_of(node)
+        if algo and call and node.attr in ("get_weights", "set_weights") and len(call.args) < 2:
+            changes = [replace(node.value, code(algo))]
+            if node.attr == "set_weights":
+                given = ", ".join(map(code, [algo, *call.args, *call.keywords]))
+                changes = [replace(call, f"{block('set_weights', 'set_weights')}({given})")]
+            yield owners.automatic(node, "The weights are now the learners'.", changes)
             continue
         try:
             if changes := runner_attribute(project, node, owners.leave_old_stack):

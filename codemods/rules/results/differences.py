@@ -15,7 +15,7 @@ _NOTES = {
         "Episode statistics now cover one iteration, not the last 100 episodes: they are noisier, "
         "and NaN after an iteration in which no episode ended."
     ),
-    "length": "Without remote env runners, PPO's episode lengths count one more step for each cut.",
+    "length": "Without remote env runners, PPO's episode lengths gain a step at each cut.",
     "learner": (
         "Loss statistics are now those of the last minibatch, some under new names, and the KL "
         "coefficient is the one after adaptation."

@@ -94,7 +94,7 @@ class Owners:
 
     @property
     def use_rays_module(self) -> bool:
-        """Whether a run gets RLlib's default module, with its own names and no critic on runners."""
+        """Whether a run gets RLlib's default module: other names, and no critic on runners."""
         plans = model_plans(self.runs[0].project) if self.runs else []
         own = {plan.run for plan in plans if plan.mode is not Mode.RAYS}
         return not own.issuperset(self.runs)

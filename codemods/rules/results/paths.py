@@ -50,6 +50,12 @@ _OLD_STACK_TODAY = {
     "info/num_steps_sampled": "info/num_env_steps_sampled",
     "info/num_steps_trained": "info/num_env_steps_trained",
     **{key: f"{EPISODES}/{key}" for key in EPISODE_KEYS},
+    # Until Ray 1.3, a policy's statistics had no dict of their own.
+    **{
+        f"info/learner/*/{name}": f"info/learner/*/learner_stats/{name}"
+        for name in ("total_loss", "policy_loss", "vf_loss", "vf_explained_var", "entropy")
+        + ("kl", "cur_lr", "cur_kl_coeff", "entropy_coeff")
+    },
 }
 
 # Both stacks report the new names.
