@@ -90,8 +90,10 @@ def squeezed(text):
             f'tune.run("PPO", stop=lambda trial, r: r{MEAN} > 9)',
         ),
         (
-            'tune.schedulers.PB2(time_attr="timesteps_total", metric="episode_reward_mean")',
-            f'tune.schedulers.PB2(time_attr="num_env_steps_sampled_lifetime", metric="{NAME}")',
+            'tune.schedulers.ASHAScheduler(time_attr="timesteps_total",'
+            ' metric="episode_reward_mean")',
+            'tune.schedulers.ASHAScheduler(time_attr="num_env_steps_sampled_lifetime",'
+            f' metric="{NAME}")',
         ),
         (
             'tune.stopper.TrialPlateauStopper("episode_reward_mean")',
@@ -154,7 +156,7 @@ def test_rewrite(before, after):
         "def f(timesteps_total=5):\n    return args.timesteps_total + f(timesteps_total=3)",
         "class Own:\n    def train(self):\n        return dict(timesteps_total=1)\n"
         'x = Own().train()["timesteps_total"]',
-        "def objective(settings):\n    tune.report(episode_reward_mean=1)\n"
+        "def objective(settings):\n    tune.report(dict(episode_reward_mean=1))\n"
         'tune.run(objective, stop={"episode_reward_mean": 9}, metric="episode_reward_mean")',
         'x = algo.train()["training_iteration"], algo.train()["time_total_s"]',
         'def go(stop):\n    return stop["timesteps_total"]\ngo(stop={"timesteps_total": 3})',
@@ -243,7 +245,7 @@ def test_keys_in_an_experiment_file():
         }
     )
     text = moved.files["ppo.yaml"]
-    assert f"checkpoint_score_attr: {NAME}\n" in text
+    assert f"checkpoint_score_attribute: {NAME}\n" in text
     assert f"    {NAME}: 150  # solved\n    num_env_steps_sampled_lifetime: 1000\n" in text
 
 

@@ -4,26 +4,29 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.runs import runs
-from ...engine.edits import code, replace
-from ...engine.findings import Finding, Stage, manual, rule
+from ...engine.edits import code, ref, replace
+from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.syntax import parent
+from ...index.syntax import call_of, parent
 from ..results.owners import Owners
 
 
 @rule(
     "RM503",
     Stage.ONE,
-    before="class Both(MultiCallbacks): ...",
-    after="Both = make_multi_callbacks([A, B])",
+    before="config.callbacks(MultiCallbacks([A, B]))",
+    after="config.callbacks(make_multi_callbacks([A, B]))",
 )
-def multi_callbacks_subclass(project: Project) -> Iterator[Finding]:
-    """`MultiCallbacks` is no longer a class, and cannot be inherited from.
+def multi_callbacks_class(project: Project) -> Iterator[Finding]:
+    """`MultiCallbacks` is now the function `make_multi_callbacks`.
 
-    `make_multi_callbacks` took its place.
+    A subclass of it has no counterpart.
     """
-    for node in project.references("ray.rllib.*MultiCallbacks", "ray.rllib.*make_multi_callbacks"):
-        if isinstance(parent(node), ast.ClassDef):
+    for node in project.references("ray.rllib.*MultiCallbacks"):
+        if call_of(node):
+            changes = [replace(node, ref("ray.rllib.algorithms.callbacks.make_multi_callbacks"))]
+            yield automatic(node, "`MultiCallbacks` is now `make_multi_callbacks`.", changes)
+        elif isinstance(parent(node), ast.ClassDef):
             message = "The class `MultiCallbacks` is gone. Pass `make_multi_callbacks([...])`."
             yield manual(node, message)
 

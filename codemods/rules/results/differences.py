@@ -20,7 +20,7 @@ _NOTES = {
         "Loss statistics are now those of the last minibatch, some under new names, and the KL "
         "coefficient is the one after adaptation."
     ),
-    "evaluation": "`evaluation` now stays in the results between evaluations, with the last values.",
+    "evaluation": "Between evaluations, results now repeat the last one's values.",
 }
 _NOT_ON_OLD_STACK = ("episodes_total",)
 
