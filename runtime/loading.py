@@ -148,9 +148,11 @@ def _algorithm_mentioned_in(module: ModuleType) -> str | None:
     from ray.rllib.algorithms.registry import ALGORITHMS
 
     text = Path(module.__file__ or "").read_bytes()
-    pattern = rf"\b({'|'.join(ALGORITHMS)})(?:Config|Trainer)?\b".encode()
-    names = set(re.findall(pattern, text))
-    return names.pop().decode() if len(names) == 1 else None
+    # A quoted name is what Tune is given; a class may merely be imported.
+    for pattern in (r"""["']({})["']""", r"\b({})(?:Config|Trainer)?\b"):
+        if names := set(re.findall(pattern.format("|".join(ALGORITHMS)).encode(), text)):
+            return names.pop().decode() if len(names) == 1 else None
+    return None
 
 
 def _name_for_file(path: Path) -> str:

@@ -2,9 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
+from unittest import mock
 
+import numpy as np
+from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.algorithms.callbacks import DefaultCallbacks
+from ray.rllib.utils.from_config import from_config
+from ray.rllib.utils.replay_buffers import ReplayBuffer
+from torch import nn
 
 _OLD_BUFFERS = {True: "MultiAgentPrioritizedReplayBuffer", False: "MultiAgentReplayBuffer"}
 
@@ -59,6 +66,27 @@ def _use_old_buffer(config: AlgorithmConfig) -> None:
         for key in ("alpha", "beta"):
             if key in buffer:
                 buffer.setdefault(f"prioritized_replay_{key}", buffer.pop(key))
+
+
+@contextlib.contextmanager
+def old_stack_repaired() -> Iterator[None]:
+    """Works around what no longer runs in today's old stack."""
+    make_rnn = nn.RNNBase.__init__
+
+    def make_rnn_with_int(self: Any, mode: str, *args: Any, **kwargs: Any) -> None:
+        # `lstm_use_prev_action` passes a NumPy integer as the size, which torch now refuses.
+        make_rnn(self, mode, *(int(a) if isinstance(a, np.integer) else a for a in args), **kwargs)
+
+    def make_buffer(_: Algorithm, config: Any) -> Any:
+        # Ray's own method fails on every old-stack buffer.
+        options = config.get("replay_buffer_config")
+        return from_config(ReplayBuffer, options) if options else None
+
+    with (
+        mock.patch.object(nn.RNNBase, "__init__", make_rnn_with_int),
+        mock.patch.object(Algorithm, "_create_local_replay_buffer_if_necessary", make_buffer),
+    ):
+        yield
 
 
 @contextlib.contextmanager

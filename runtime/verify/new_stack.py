@@ -99,6 +99,8 @@ def _build_plainly(spec: RLModuleSpec, build: Callable = RLModuleSpec.build) -> 
         try:
             setup(module)
         except AttributeError as error:
+            if "'NoneType'" in str(error) and getattr(module, "_catalog_ctor_error", None):
+                raise module._catalog_ctor_error from None  # Why there is no catalog.
             raise RuntimeError(f"setup() failed: {error}") from error
 
     with mock.patch.object(spec.module_class, "setup", loud_setup):

@@ -32,6 +32,7 @@ _ENV_HINT = (
 )
 
 
+@local.old_stack_repaired()
 def record(config: AlgorithmConfig, request: Request) -> Recording:
     algorithm = builtin_algorithm(config).__name__
     local.validate(config)

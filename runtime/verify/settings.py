@@ -41,6 +41,8 @@ def of_run(config: Any, algorithm: str) -> dict[str, Any]:
     found["num_gpus"] = (
         config.num_gpus_per_learner * (config.num_learners or 1) if new else config.num_gpus
     )
+    if algorithm == "IMPALA" and not new and config.num_gpus == 1:
+        del found["num_gpus"]  # Its old default, which nobody need have chosen.
     if config.batch_mode == "truncate_episodes" and algorithm in ("PPO", "APPO", "IMPALA"):
         found["rollout_fragment_length"] = config.get_rollout_fragment_length(1)
     if config.evaluation_interval:

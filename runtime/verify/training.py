@@ -6,10 +6,7 @@ from statistics import fmean
 from typing import Any
 from unittest import mock
 
-from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
-from ray.rllib.utils.from_config import from_config
-from ray.rllib.utils.replay_buffers import ReplayBuffer
 
 from ..offline import offline_ray
 from . import local
@@ -86,16 +83,11 @@ def learning_curves(
 
 @contextlib.contextmanager
 def _algorithm_patches(job: Job) -> Iterator[None]:
-    def old_buffer(_: Algorithm, config: Any) -> Any:
-        options = config.get("replay_buffer_config")
-        return from_config(ReplayBuffer, options) if options else None
-
     with contextlib.ExitStack() as patches:
         for module in ("ray.tune.trainable.trainable", "ray.rllib.algorithms.algorithm"):
             # Keeps the runs' logs out of ~/ray_results.
             folder = str(job.exchange / "results")
             patches.enter_context(mock.patch(f"{module}.DEFAULT_STORAGE_PATH", folder, create=True))
-        if job.old_stack:  # Ray 2.61's own method fails on every old-stack buffer.
-            name = "_create_local_replay_buffer_if_necessary"
-            patches.enter_context(mock.patch.object(Algorithm, name, old_buffer))
+        if job.old_stack:
+            patches.enter_context(local.old_stack_repaired())
         yield

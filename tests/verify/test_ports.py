@@ -179,3 +179,12 @@ def test_old_model_that_forgets_its_state_in_training_is_no_difference(verified)
     report = verified("diary", new, old_edits=[old])
     assert report.status == 0
     assert "learner and env runner" in results(report, "unchecked")
+
+
+def test_old_lstm_with_previous_actions_runs_on_todays_torch(verified):
+    lstm = (
+        '{"fcnet_hiddens": [8], "max_seq_len": 5, "use_lstm": True, "lstm_use_prev_action": True}'
+    )
+    edit = ('{"fcnet_hiddens": [8]}', lstm)
+    # The new stack's default module accepts the option and ignores it.
+    assert "weights" in results(verified("plain", edit, old_edits=[edit]), "differs")
