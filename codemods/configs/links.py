@@ -16,7 +16,11 @@ def _transitive(project: Project) -> dict[str, set[str]]:
 
 
 def is_linked(project: Project, importer: Module, module: Module) -> bool:
-    """Whether the one imports the other, directly or not."""
+    return module.path in linked_paths(project, importer)
+
+
+def linked_paths(project: Project, importer: Module) -> set[str]:
+    """The files that this one imports, directly or not."""
     known, direct = _transitive(project), _direct(project)
     if importer.path not in known:
         found = known[importer.path] = set()
@@ -26,4 +30,4 @@ def is_linked(project: Project, importer: Module, module: Module) -> bool:
                 direct[path] = project.imports.imported_paths(path)
             queue += direct[path] - found
             found |= direct[path]
-    return module.path in known[importer.path]
+    return known[importer.path]

@@ -1,9 +1,8 @@
 """Class hierarchies across files. A base is one of the project's classes or a library name."""
 
 import ast
-from fnmatch import fnmatchcase
 
-from .names import Names
+from .names import Names, fits
 from .scopes import final_binders
 from .syntax import is_name, parent
 
@@ -48,7 +47,7 @@ class Classes:
     def inherits(self, cls: ast.ClassDef, *patterns: str) -> bool:
         """Whether a library ancestor fits a pattern such as `ray.rllib.*DefaultCallbacks`."""
         libraries = (base for base in self.mro(cls) if isinstance(base, str))
-        return any(fnmatchcase(base, pattern) for base in libraries for pattern in patterns)
+        return any(fits(base, patterns) for base in libraries)
 
     def member(self, cls: ast.ClassDef, name: str, after: ast.AST | None = None) -> list[ast.AST]:
         """The bindings of a class attribute or method; with `after`, as `super()` finds them."""

@@ -12,6 +12,9 @@ N = TypeVar("N", bound=ast.AST)
 
 _LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "module", "level"}
 _LEAF_FIELDS |= {"kind", "type_comment", "type_ignores", "is_async", "simple", "conversion"}
+_LEAF_FIELDS |= {"str", "is_lazy"}
+# These have a field with strings, None or a plain value among the nodes.
+_MIXED = {ast.Dict, ast.arguments, ast.MatchClass, ast.MatchMapping, ast.MatchSingleton}
 _FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), ast.Global: (), ast.Nonlocal: ()}
 
 
@@ -19,6 +22,22 @@ def parse(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Odd escapes in the user's strings are not our business.
         return ast.parse(text)
+
+
+def children(node: ast.AST) -> list[Any]:
+    """Like `ast.iter_child_nodes`, but faster, and without contexts and operators."""
+    kind = type(node)
+    fields = _FIELDS.get(kind)
+    if fields is None:
+        fields = _FIELDS[kind] = tuple(f for f in kind._fields if f not in _LEAF_FIELDS)
+    found = []
+    for field in fields:
+        value = getattr(node, field)
+        if type(value) is list:
+            found += value
+        elif value is not None:
+            found.append(value)
+    return [n for n in found if isinstance(n, ast.AST)] if kind in _MIXED else found
 
 
 class Module(Source):
@@ -39,21 +58,11 @@ class Module(Source):
             node = stack.pop()
             kind = type(node)
             by_type[kind].append(node)
-            fields = _FIELDS.get(kind)
-            if fields is None:
-                fields = _FIELDS[kind] = tuple(f for f in kind._fields if f not in _LEAF_FIELDS)[
-                    ::-1
-                ]
-            for field in fields:
-                value = getattr(node, field)
-                if type(value) is list:
-                    for child in reversed(value):
-                        if child is not None and type(child) is not str:
-                            child.parent = node
-                            stack.append(child)
-                elif isinstance(value, ast.AST):
-                    value.parent = node  # pyright: ignore[reportAttributeAccessIssue]
-                    stack.append(value)
+            if kind is not ast.Name and kind is not ast.Constant:
+                below = children(node)
+                for child in below:
+                    child.parent = node
+                stack += below[::-1]
 
     def nodes(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])

@@ -3,7 +3,7 @@
 import ast
 import builtins
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from .files import Files
 from .imports import Imports, import_word, imported_name
@@ -18,11 +18,17 @@ _TRY_IMPORTS = {
 }
 
 
+@cache
+def fits(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
 class Names:
     def __init__(self, files: Files, imports: Imports) -> None:
         self._files = files
         self._imports = imports
         self._qualified: dict[ast.AST, str | None] = {}
+        self._resolved: dict[ast.AST, list[ast.AST]] = {}
         self._references: dict[ast.AST, list[ast.AST]] = {}
         self._resolving: set[ast.AST] = set()
         self._exporters: dict[str, set[str]] = {}
@@ -73,6 +79,12 @@ class Names:
 
     def resolve(self, node: ast.AST) -> list[ast.AST]:
         """Follows imports and plain aliases (`B = A`) to classes, functions, modules or binders."""
+        if node not in self._resolved:
+            self._resolved[node] = []  # Ends cycles, as in `a = a.b`.
+            self._resolved[node] = self._resolve(node)
+        return list(self._resolved[node])
+
+    def _resolve(self, node: ast.AST) -> list[ast.AST]:
         found: list[ast.AST] = []
         seen, stack = {node}, [node]
         while stack:
@@ -85,6 +97,7 @@ class Names:
                 steps = self.targets(current)
             if not steps:
                 found.append(current)
+                continue
             stack.extend(step for step in reversed(steps) if step not in seen)
             seen.update(steps)
         return found
@@ -137,7 +150,7 @@ class Names:
     def matches(self, node: ast.AST, *patterns: str) -> bool:
         """Whether the library name fits a pattern such as `ray.rllib.*ModelCatalog`."""
         name = self.qualified(node)
-        return name is not None and any(fnmatchcase(name, pattern) for pattern in patterns)
+        return name is not None and fits(name, patterns)
 
     def references(self, binder: ast.AST) -> list[ast.AST]:
         """One step forward: the names, imports and module attributes that can read a binding."""

@@ -87,6 +87,14 @@ def final_binders(scope: ast.AST, name: str) -> list[ast.AST]:
 
 def definitions(node: ast.Name) -> list[ast.AST]:
     """The bindings that can reach this name: targets, parameters, imports, functions, classes."""
+    own: Any = node
+    found = getattr(own, "definitions", None)
+    if found is None:
+        found = own.definitions = _definitions(node)
+    return found
+
+
+def _definitions(node: ast.Name) -> list[ast.AST]:
     scoped = _scoped(module_of(node), node.id)
     if not scoped:
         return []

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from .module import Module
+from .module import Module, children
 
 N = TypeVar("N", bound=ast.AST)
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_NOT_ENTERED = {*FUNCTIONS, ast.ClassDef, ast.Constant, ast.Load, ast.Store}
+_NOT_ENTERED = {*FUNCTIONS, ast.ClassDef, ast.Constant, ast.Name}
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -34,7 +34,10 @@ def enclosing(node: ast.AST, kind: type[N] | tuple[type[N], ...]) -> N | None:
 
 
 def within(node: ast.AST, outer: ast.AST) -> bool:
-    return node is outer or any(ancestor is outer for ancestor in ancestors(node))
+    step: Any = node
+    while step is not outer and step is not None:
+        step = step.parent
+    return step is outer
 
 
 def statement_of(node: Any) -> ast.stmt:
@@ -111,19 +114,26 @@ def default_of(parameter: ast.arg) -> ast.expr | None:
     return next((default for owner, default in pairs if owner is parameter), None)
 
 
+def all_nodes(node: Any) -> list[ast.AST]:
+    """Like `ast.walk`, but faster, remembered, and without contexts and operators."""
+    found = getattr(node, "all_nodes", None)
+    if found is None:
+        found = node.all_nodes = [node]
+        for current in found:
+            found += children(current)
+    return found
+
+
 def own_nodes(scope: Any) -> Iterator[ast.AST]:
     """All nodes below this one, without the insides of nested functions and classes."""
     found = getattr(scope, "own_nodes", None)
     if found is None:
         found = scope.own_nodes = []
-        stack = list(ast.iter_child_nodes(scope))[::-1]
+        stack = children(scope)[::-1]
         while stack:
-            node = stack.pop()
-            found.append(node)
-            if type(node) is ast.Name:
-                found.append(node.ctx)
-            elif type(node) not in _NOT_ENTERED:
-                stack += reversed([*ast.iter_child_nodes(node)])
+            found.append(node := stack.pop())
+            if type(node) not in _NOT_ENTERED:
+                stack += children(node)[::-1]
     return iter(found)
 
 

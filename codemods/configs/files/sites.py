@@ -91,7 +91,8 @@ def overlaps(one: Path, other: Path) -> bool:
 def load_sites(project: Project, paths: list[str]) -> list[Site]:
     """Only a site that can read one of these paths, or a named file, is followed."""
     found: list[Site] = []
-    words = project.files.candidates("yaml", "json") & project.files.candidates(*_LOADERS)
+    formats = ("yaml", "json") if any(path.endswith(".json") for path in paths) else ("yaml",)
+    words = project.files.holding(*formats) & project.files.candidates(*_LOADERS)
     for module in project.files.modules(words):
         uses = (n for name in _LOADERS for table in (module.attributes, module.names)
                 for n in table.get(name, ()))  # fmt: skip

@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.links import is_linked
+from ...configs.links import linked_paths
 from ...engine.edits import Change, drop_import, insert_after, move_import, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.imports import imported_name
@@ -45,11 +45,9 @@ def _modules(project: Project) -> list[Module]:
     if not project.files.holding("gym"):
         return []
     core = reach(project).modules
-    modules = (
-        module
-        for module in project.mentioning("gym")
-        if module in core or any(is_linked(project, importer, module) for importer in core)
-    )
+    paths = {module.path for module in core}
+    paths.update(*(linked_paths(project, module) for module in core))
+    modules = project.files.modules(paths & project.files.candidates("gym"))
     return sorted(filter(_gym_aliases, modules), key=lambda module: module.path)
 
 

@@ -1,14 +1,23 @@
 """Which environments reach RLlib, and which files depend on them."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ...configs.runs import Run, runs, runs_near
 from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, fact
-from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
+from ...index.syntax import (
+    all_nodes,
+    ancestors,
+    argument,
+    call_of,
+    is_read,
+    module_of,
+    parent,
+    within,
+)
 from .kinds import (
     MAKE,
     MULTI_AGENT,
@@ -76,7 +85,7 @@ def reach(project: Project) -> Reach:
     roots = list(dict.fromkeys(roots))
     given = list(roots)
     code = _code_of(project, [*creators(project), *roots])
-    for call in (node for part in code for node in ast.walk(part) if isinstance(node, ast.Call)):
+    for call in (node for part in code for node in all_nodes(part) if isinstance(node, ast.Call)):
         if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
             roots += traced.classes
     found.foreign = set(_code_of(project, _foreign_arguments(project)))
@@ -133,29 +142,37 @@ def _code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
     """The starts, and the functions, environments and top-level values that they lead to."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
+    known = _leads(project)
     for part in found:
-        for node in ast.walk(part):
-            targets: list[ast.AST] = []
-            if isinstance(node, ast.Name | ast.Attribute) and is_read(node):
-                is_start = node is part and not isinstance(node, ast.Name)
-                targets = project.flow.origins(node) if is_start else project.names.resolve(node)
-            elif isinstance(node, ast.Call) and project.names.matches(node.func, *MAKE):
-                targets += registered_as(project, argument(node, 0, "id"))
-            for target in targets:
-                if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
-                    target = parent(target).value
-                    if part in ancestors(target):
-                        continue
-                elif isinstance(target, ast.ClassDef):
-                    zoo = project.classes.inherits(target, "pettingzoo.*")
-                    if not zoo and not is_env(project, target):
-                        continue
-                elif not isinstance(target, ast.FunctionDef | ast.Lambda):
-                    continue
-                if target not in seen:
-                    seen.add(target)
-                    found.append(target)
+        if part not in known:
+            known[part] = list(dict.fromkeys(_leads_to(project, part)))
+        found += (target for target in known[part] if target not in seen)
+        seen.update(known[part])
     return found
+
+
+@fact
+def _leads(project: Project) -> dict[ast.AST, list[ast.AST]]:
+    return {}
+
+
+def _leads_to(project: Project, part: ast.AST) -> Iterator[ast.AST]:
+    for node in all_nodes(part):
+        targets: list[ast.AST] = []
+        if isinstance(node, ast.Name | ast.Attribute) and is_read(node):
+            is_start = node is part and not isinstance(node, ast.Name)
+            targets = project.flow.origins(node) if is_start else project.names.resolve(node)
+        elif isinstance(node, ast.Call) and project.names.matches(node.func, *MAKE):
+            targets += registered_as(project, argument(node, 0, "id"))
+        for target in targets:
+            if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
+                if not within(parent(target), part):
+                    yield parent(target).value
+            elif isinstance(target, ast.ClassDef):
+                if project.classes.inherits(target, "pettingzoo.*") or is_env(project, target):
+                    yield target
+            elif isinstance(target, ast.FunctionDef | ast.Lambda):
+                yield target
 
 
 def _foreign_arguments(project: Project) -> list[ast.AST]:
