@@ -20,6 +20,8 @@ def in_this_process(config: AlgorithmConfig, *, callbacks: bool) -> AlgorithmCon
     config = config.copy(copy_frozen=False)
     if config.enable_rl_module_and_learner:
         config.train_batch_size_per_learner = config.total_train_batch_size
+        if config.minibatch_size:
+            config.minibatch_size *= config.num_learners or 1
     else:
         _use_old_buffer(config)
     config.num_env_runners = config.num_learners = config.evaluation_num_env_runners = 0

@@ -38,6 +38,8 @@ def of_run(config: Any, algorithm: str) -> dict[str, Any]:
     found = _read(config, f"{_OF_EVERY_RUN} {_OF_THE_RUN.get(algorithm, '')}")
     found["algorithm"] = algorithm
     found["train_batch_size"] = config.total_train_batch_size if new else config.train_batch_size
+    if new and found.get("minibatch_size"):
+        found["minibatch_size"] *= config.num_learners or 1  # It now counts per learner.
     found["num_gpus"] = (
         config.num_gpus_per_learner * (config.num_learners or 1) if new else config.num_gpus
     )

@@ -1,13 +1,14 @@
 """The command itself, with its two processes."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 from click.testing import CliRunner
 from rllib_migrate.cli.verify import verify
-from support.verify import write_side
+from support.verify import FIXTURES, write_side
 
 LAUNCHER = """
 import argparse, pathlib, ray, train
@@ -159,3 +160,12 @@ def test_without_ray_it_says_what_to_install(project, monkeypatch):
 def test_command_imports_neither_ray_nor_torch():
     code = "import sys, rllib_migrate.cli.verify; print({'ray', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_migrated_project_is_equal_to_its_undo_record(tmp_path, monkeypatch):
+    project = shutil.copytree(FIXTURES.parent / "quickstart" / "before", tmp_path / "project")
+    subprocess.run([sys.executable, "-m", "rllib_migrate.cli", "migrate", project], check=True)
+    monkeypatch.chdir(tmp_path)  # From outside the project.
+    result = run("--", "python", "project/train.py")
+    assert result.exit_code == 0, result.output
+    assert result.stdout.endswith("\nEqual.\n")

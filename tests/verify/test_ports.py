@@ -188,3 +188,16 @@ def test_old_lstm_with_previous_actions_runs_on_todays_torch(verified):
     edit = ('{"fcnet_hiddens": [8]}', lstm)
     # The new stack's default module accepts the option and ignores it.
     assert "weights" in results(verified("plain", edit, old_edits=[edit]), "differs")
+
+
+@pytest.mark.parametrize(
+    ("minibatch", "differing"), [(64, {}), (128, {"settings": "minibatch_size"})]
+)
+def test_batch_sizes_count_over_all_learners(verified, minibatch, differing):
+    old = (".environment(Shop)", ".environment(Shop).resources(num_gpus=2)")
+    new = (
+        ".training(lr=0.001)",
+        f".training(lr=0.001, train_batch_size_per_learner=2000, minibatch_size={minibatch})"
+        ".learners(num_learners=2, num_gpus_per_learner=1)",
+    )
+    assert results(verified("shop", new, old_edits=[old]), "differs") == differing
