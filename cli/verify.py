@@ -1,6 +1,7 @@
 """The `verify` command. Ray and torch are imported only by the processes that it starts."""
 
 import json
+import math
 import os
 import sys
 from pathlib import Path
@@ -165,6 +166,8 @@ def verify(
 def _check_call(request: Request, plot_path: Path | None) -> None:
     if sum(map(bool, (request.config, request.model, request.launcher))) != 1:
         raise click.UsageError("Give one of --config, --model, or -- and a command line.")
+    if math.isnan(request.tolerance + request.timeout):  # NaN passes any range.
+        raise click.UsageError("--tolerance and --timeout must be numbers.")
     if not request.model and (request.model_config or request.module_config is not None):
         raise click.UsageError("--model-config and --module-config go with --model.")
     if request.train and request.uses_stand_in:

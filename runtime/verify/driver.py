@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import trees
-from .job import CannotVerify, Job, Request
+from .job import SCRATCH_PREFIX, CannotVerify, Job, Request
 from .process import SideProcess
 from .report import Report
 
@@ -33,7 +33,7 @@ class Verification:
 
     def __enter__(self) -> "Verification":
         self._folder = tempfile.TemporaryDirectory(
-            prefix="rllib-migrate-verify-", ignore_cleanup_errors=True
+            prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True
         )
         self.scratch = Path(self._folder.name).resolve()
         return self

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ..loading import split_spec
 
+SCRATCH_PREFIX = "rllib-migrate-verify-"
+
 
 class CannotVerify(Exception):
     """The comparison cannot be made, for a reason that the message gives in full."""

@@ -3,10 +3,14 @@
 Values never reach the report: configs hold secrets.
 """
 
+import os
+import re
 from typing import Any
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.algorithms.callbacks import DefaultCallbacks
+
+from .job import SCRATCH_PREFIX
 
 # Read under the same name by both stacks.
 _OF_EVERY_RUN = (
@@ -116,7 +120,15 @@ def replacements_in(new: AlgorithmConfig, connectors: list[Any]) -> dict[str, bo
 
 
 def differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    return [name for name in old if name in new and old[name] != new[name]]
+    found = []
+    for name in (name for name in old if name in new and old[name] != new[name]):
+        before, now = old[name], new[name]
+        if isinstance(before, dict) and isinstance(now, dict):
+            keys = [key for key in before | now if before.get(key, ...) != now.get(key, ...)]
+            found += [f"{name}.{key}" for key in keys]
+        else:
+            found.append(name)
+    return found
 
 
 def _read(config: Any, names: str) -> dict[str, Any]:
@@ -164,7 +176,9 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, float) and value != value:
         return "nan"
-    if isinstance(value, bool | int | float | str | None):
+    if isinstance(value, str | os.PathLike):  # Paths into the two copies of the project are alike.
+        return re.sub(rf"{SCRATCH_PREFIX}\w+[/\\](old|new)", "", str(value))
+    if isinstance(value, bool | int | float | None):
         return value
     if type(value).__module__ == "numpy":
         return _plain(value.tolist())

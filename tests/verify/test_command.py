@@ -20,7 +20,7 @@ def main():
     gamma = parser.parse_args().gamma
     pathlib.Path("run.log").write_text("started")
     ray.init(address="auto")
-    config = train.shop().training(gamma={gamma})
+    config = train.shop().training(gamma={gamma}).environment(env_config=dict(data=__file__))
     tune.Tuner("PPO", param_space=config).fit()
 
 if __name__ == "__main__":
@@ -141,6 +141,7 @@ def test_absolute_path_into_the_project_is_not_written(project, tmp_path):
         (["--config", "train.py:shop", "--before", "nowhere"], "no folder and no git commit"),
         (["--config", "train.py:shop", "--plot", "a.png"], "goes with --train"),
         (["--config", "train.py:shop", "--train", "1", "--no-env"], "real environment"),
+        (["--config", "train.py:shop", "--tolerance", "nan"], "must be numbers"),
         (["--model", "train.py:Buyer", "--model-config", "[1]"], "JSON object"),
     ],
 )

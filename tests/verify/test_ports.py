@@ -102,7 +102,7 @@ def test_spaces_can_be_given_for_each_policy(verified):
 
 def test_report_names_a_setting_and_never_its_value(verified):
     report = verified("diary", ("old-secret", "new-secret"))
-    assert results(report, "differs") == {"settings": "env_config"}
+    assert results(report, "differs") == {"settings": "env_config.api_key"}
     assert "secret" not in report.as_json() + report.as_table()
 
 
