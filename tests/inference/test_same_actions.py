@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import tree
+from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.dqn import DQNConfig
 from ray.rllib.algorithms.ppo import PPO, PPOConfig
 from support.blocks import load_blocks
@@ -182,7 +183,7 @@ def test_agents_that_shared_the_default_policy(ray_cluster, tmp_path):
 
 
 def test_dqn_explores_as_far_as_its_schedule_has_come(ray_cluster, tmp_path):
-    blocks = load_blocks("compute_single_action", "load_policies")
+    blocks = load_blocks("compute_single_action", "load_policies", "restore_algorithm")
     config = DQNConfig().environment(Counter).rl_module(model_config={"fcnet_hiddens": [4]})
     config.training(epsilon=[[0, 1.0], [LENGTH, 0.0]], num_steps_sampled_before_learning_starts=99)
     algo = config.reporting(min_sample_timesteps_per_iteration=2 * LENGTH).build_algo()
@@ -193,7 +194,12 @@ def test_dqn_explores_as_far_as_its_schedule_has_come(ray_cluster, tmp_path):
         action, _, extra = blocks.compute_single_action(algo, obs, full_fetch=True)
         assert {int(blocks.compute_single_action(algo, obs)) for _ in range(40)} == {action}
         assert extra["q_values"].argmax() == action
-        algo.save(str(tmp_path))
+        result = algo.save(str(tmp_path))
+    finally:
+        algo.stop()
+    algo = blocks.load_algorithm(Algorithm, result.checkpoint)
+    try:
+        assert {int(blocks.compute_single_action(algo, obs)) for _ in range(40)} == {action}
     finally:
         algo.stop()
     saved = blocks.load_policies(tmp_path / "policies" / "default_policy")
@@ -226,13 +232,17 @@ def test_restored_weights_and_filters_reach_a_remote_runner(ray_cluster, tmp_pat
 
     try:
         algo.train()
-        algo.save(blocks.absolute_path("saved"))
+        checkpoint = algo.save(blocks.absolute_path("saved")).checkpoint
         saved, saved_action = runners()[0], action(algo)
         assert saved[1] >= 20
         algo.train()
         assert runners()[0] != saved and action(algo) != saved_action
         blocks.restore_algorithm(algo, "saved")
         assert runners() == [saved, saved] and action(algo) == saved_action
+        blocks.set_weights(algo, tree.map_structure(np.zeros_like, algo.get_weights()))
+        assert action(algo) != saved_action
+        blocks.restore_algorithm(algo, checkpoint)
+        assert runners() == [saved, saved]
         os.mkdir("old")
         with pytest.raises(ValueError, match="rllib-migrate checkpoint"):
             blocks.restore_algorithm(algo, "old")

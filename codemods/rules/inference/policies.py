@@ -18,7 +18,7 @@ from ...index.syntax import (
     text_of,
 )
 from ...models.class_edits import is_annotation
-from ..results.owners import Owners, Unconvertible, is_generated, owners_of
+from ..results.owners import Owners, Unconvertible, is_block, is_generated, owners_of
 from .actions import as_function_call, check_outputs, unused_arguments
 from .models import model_use
 from .roles import Role, accesses, defines, is_policy_class, roles
@@ -67,7 +67,9 @@ def policy_object(project: Project) -> Iterator[Finding]:
             if changes:
                 yield owners.automatic(where, "The policy is now a module.", changes)
     for node in project.references("ray.rllib.*Policy") if sources else ():
-        if last_name(enclosing(node, ast.Call) or node) == "isinstance":
+        check = enclosing(node, ast.Call) or node
+        done = any(is_block(project, part, "ModulePolicy") for part in ast.walk(check))
+        if last_name(check) == "isinstance" and not done:
             changes = _new_type(project, node)
             yield owners_of(project, node).automatic(node, "Policies have a new type.", changes)
 

@@ -39,14 +39,15 @@ def returns_by_policy(project: Project) -> Iterator[Finding]:
     after="config = PPOConfig().callbacks(on_train_result=fill_episode_results)",
 )
 def metric_before_first_episode(project: Project) -> Iterator[Finding]:
-    """A callback reports NaN for Tune's metric until the first episode has ended.
+    """A callback reports NaN for Tune's metric or a log's column until the first episode has ended.
 
-    The old stack did so itself. The new one leaves the key out, and Tune then fails the run.
+    The old stack did so itself. The new one leaves the key out, and Tune then fails the run;
+    `progress.csv`, whose columns the first iteration fixes, would lack it for good.
     """
     wanted = []
     for name in flat_names(project):
         target = target_of(name.path, Stage.TWO, owners := name.owners)
-        if name.use is Use.REQUIRED and isinstance(target, Moved) and owners.leave_old_stack:
+        if name.use in (Use.REQUIRED, Use.COLUMN) and isinstance(target, Moved) and owners.leave_old_stack:
             if target.path[0] == EPISODES and LATE.get(target.path[-1]) == NAN:
                 wanted.append((name.node, owners))
     yield from _with_callback(wanted, "on_train_result", "fill_episode_results", optional=True)
@@ -58,7 +59,8 @@ def _with_callback(
     by_run: dict[Run, ast.AST] = {}
     for node, owners in readers:
         for run in owners.runs:
-            by_run.setdefault(run, node)
+            if not (optional and run.on_new_stack):
+                by_run.setdefault(run, node)
     for run, reader in by_run.items():
         given = run.setting(hook)
         if any(function in ast.unparse(value) for value in given):
