@@ -16,6 +16,7 @@ Matcher = Callable[[str], bool | None]
 
 
 def is_supported(path: str) -> bool:
+    path = path.lower()
     if path.endswith(".txt"):
         return any("requirements" in part for part in path.split("/")[-2:])
     return path.endswith(_SUFFIXES) or path.rpartition("/")[2] in _NAMES

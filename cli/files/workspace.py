@@ -33,15 +33,22 @@ class Workspace(Mapping[str, str]):
         self._documents: dict[str, Document | None] = {}
         self._texts: dict[str, str] = {}
         self._keys: set[str] = set()
+        self._paths: dict[str, str] = {}
         self._find_files()
         if settings.exclude:
             self._exclude(settings)
 
     def path(self, key: str) -> Path:
-        return self.project.root / key
+        return Path(self._paths.get(key) or self._prefix + key)
 
     def _key(self, path: str) -> str:
-        return path[len(self._prefix) :]
+        """The rules know suffixes in lower case only, but Windows users also save `EXP.YAML`."""
+        stem, suffix = os.path.splitext(path)
+        plain = stem + suffix.lower()
+        twin = plain != path and os.path.exists(plain) and not os.path.samefile(plain, path)
+        key = (path if twin else plain)[len(self._prefix) :]
+        self._paths[key] = path
+        return key
 
     def _walk(self, folder: Path, recurse: bool) -> set[str]:
         def on_error(path: str, error: OSError) -> None:
@@ -67,7 +74,7 @@ class Workspace(Mapping[str, str]):
                 self.named.add(key)
         self.targets |= self.named
         self._keys |= self.targets
-        for key in sorted(key for key in self._keys if os.path.islink(self._prefix + key)):
+        for key in sorted(key for key in self._keys if os.path.islink(self._paths[key])):
             self._follow_link(key)
 
     def _follow_link(self, key: str) -> None:
@@ -123,7 +130,7 @@ class Workspace(Mapping[str, str]):
         if self._buffer is not None and key in self.named:
             return self._buffer
         limit = MAX_BYTES.get(os.path.splitext(key)[1], MAX_DATA_BYTES)
-        with open(self._prefix + key, "rb") as file:
+        with open(self._paths[key], "rb") as file:
             if os.fstat(file.fileno()).st_size > limit:
                 raise Unreadable(f"cannot read: larger than the limit of {limit:,} bytes")
             return file.read()

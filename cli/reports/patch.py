@@ -104,7 +104,7 @@ def print_patch(outcome: Outcome, named: Iterable[Path]) -> None:
         name = change.path.relative_to(base).as_posix()
         if sys.stdout.isatty():
             say(coloured_diff(change, name))
-        elif change.path.suffix == ".ipynb":
+        elif change.path.suffix.lower() == ".ipynb":
             write_bytes(b"".join(_notebook_patch(change, name)))
         else:
             write_bytes(b"".join(_file_patch(change, name)))

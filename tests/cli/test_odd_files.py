@@ -120,6 +120,11 @@ def test_input_past_the_limits_is_refused_in_little_memory(tmp_path):
     assert done.returncode == 2 and done.stderr.count(b"larger than the limit") == 2
 
 
+def test_a_suffix_in_capitals_is_read(tmp_path, clean):
+    assert run("migrate", write(tmp_path, {"NET.PY": SCRIPT})).exit_code == 0
+    assert snapshot(tmp_path) == {"NET.PY": clean.encode()}
+
+
 def test_import_cycles_end(tmp_path):
     files = {"a.py": "from b import *\nfrom b import X\n" + MODEL, "b.py": "from a import *\n"}
     assert run("migrate", write(tmp_path, files)).exit_code == 0
