@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from rllib_migrate.codemods.rules.imports import inventory
 from rllib_migrate.codemods.rules.imports.successors import successor
-from rllib_migrate.codemods.rules.imports.tables import MODULES, NAMES, RENAMED
+from rllib_migrate.codemods.rules.imports.tables import MODULES, NAMES, RENAMED, STUBS
 
 
 def resolves(dotted):
@@ -47,7 +47,7 @@ def test_the_inventory_agrees_with_imported_modules():
 
 @pytest.mark.parametrize(("old", "new"), [*MODULES.items(), *NAMES.items()])
 def test_a_move_leads_from_a_dead_name_to_a_live_one(old, new):
-    assert not resolves(f"ray.{old}")
+    assert resolves(f"ray.{old}") == (f"ray.{old}" in STUBS)
     assert resolves(f"ray.{new}")
     assert successor(f"ray.{old}") == f"ray.{new}"
 
@@ -59,3 +59,10 @@ def test_a_renamed_name_is_gone_wherever_the_new_one_is(old, new):
     home = min((module for module in homes if module.startswith("ray.rllib")), key=len)
     assert resolves(successor(f"{home}.{old}"))
     assert not resolves(f"{home}.{old}")
+
+
+@pytest.mark.parametrize("dotted", STUBS)
+def test_a_stub_only_raises(dotted):
+    module, _, name = dotted.rpartition(".")
+    with pytest.raises(ValueError, match="deprecated"):
+        getattr(importlib.import_module(module), name)()

@@ -8,7 +8,9 @@ from ...index.scopes import definitions
 from ...index.syntax import (
     ancestors,
     call_of,
+    enclosing,
     has_decorator,
+    is_name,
     is_read,
     last_name,
     module_of,
@@ -16,7 +18,7 @@ from ...index.syntax import (
     returns,
     source_of,
 )
-from ..halfway.modules import accesses_in
+from ..halfway.modules import accesses_in, method_of
 from .attributes import members
 from .kinds import MULTI_AGENT, has_other_base
 from .old_api import own_method
@@ -101,21 +103,43 @@ class _Declared:
 
     def _ids_of_reset(self) -> str | None:
         """The keys of the observations that `reset` builds, if `step` builds the same."""
-        found = set()
+        origins: list[ast.AST] = []
         for name in "reset", "step":
             method = self.project.classes.method(self.cls, name)
             for statement in returns(method) if method else ():
                 first = getattr(statement.value, "elts", [statement])[:1]
-                for origin in (o for node in first for o in self.project.flow.origins(node)):
-                    found.add(self._keys(origin))
+                origins += (o for node in first for o in self.project.flow.origins(node))
+        if origins and all(isinstance(origin, ast.Dict) for origin in origins):
+            keys = [key for origin in origins for key in self._literal_keys(origin)]
+            if keys and all(key and self._is_fixed(key) for key in keys):
+                return f"[{', '.join(dict.fromkeys(source_of(key) for key in keys if key))}]"
+        found = set(map(self._keys, origins))
         return found.pop() if len(found) == 1 else None
+
+    def _literal_keys(self, literal: ast.AST) -> list[ast.expr | None]:
+        """With None for keys that the code does not show."""
+        keys = list(getattr(literal, "keys", ()))
+        for outer in map(parent, self.project.flow.uses(literal)):
+            if isinstance(outer, ast.Subscript) and not is_read(outer):
+                keys.append(outer.slice)
+            elif getattr(outer, "attr", None) in ("update", "setdefault"):
+                keys.append(None)
+        return keys
+
+    def _is_fixed(self, key: ast.expr) -> bool:
+        if not isinstance(key, ast.Attribute) or not is_name(key.value, self.own):
+            return isinstance(key, ast.Constant)
+        accesses = self.project.flow.accesses(self.cls).get(key.attr, ())
+        stores = (access for access in accesses if not is_read(access))
+        in_init = (
+            getattr(method_of(store), "name", "") == "__init__"
+            for store in stores
+            if enclosing(store, ast.ClassDef)
+        )
+        return self.has(key.attr) and all(in_init)
 
     def _keys(self, origin: ast.AST) -> str | None:
         match origin:
-            case ast.Dict() if origin.keys and all(
-                isinstance(k, ast.Constant) for k in origin.keys
-            ):
-                return f"[{', '.join(source_of(key) for key in origin.keys if key)}]"
             case ast.DictComp(generators=[ast.comprehension(ifs=[]) as loop]):
                 nodes = [*ast.walk(origin.key), *ast.walk(loop.iter)]
                 free = {node.id for node in nodes if isinstance(node, ast.Name)}

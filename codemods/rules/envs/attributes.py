@@ -3,9 +3,10 @@ from collections.abc import Iterator
 
 from ...engine.edits import Change, Edit, code, code_between, operand, quoted, rename, replace
 from ...engine.findings import Finding, Stage, automatic, rule
+from ...index.module import Module
 from ...index.project import Project
-from ...index.syntax import call_of, enclosing, is_read, module_of, parent
-from .kinds import Traced, is_wrapper
+from ...index.syntax import call_of, enclosing, is_read, last_name, module_of, parent, text_of
+from .kinds import Traced, is_wrapper, trace
 from .methods import UNIT
 from .old_api import make_moves, receiver_of
 from .reach import reach
@@ -54,6 +55,7 @@ def wrapped_attribute(project: Project) -> Iterator[Finding]:
     of_envs = set[str]().union(*(names for cls, names in defined.items() if cls not in wrappers))
     wanted = {name for name in of_envs | of_wrappers if not name.startswith("_")} | {"seed"}
     for module in found.modules:
+        yield from _asked_by_name(project, module, wanted)
         for name in sorted(wanted.intersection(module.attributes)):
             for access in filter(is_read, module.attributes[name]):
                 call = call_of(access)
@@ -67,6 +69,24 @@ def wrapped_attribute(project: Project) -> Iterator[Finding]:
                 if change:
                     message = f"gymnasium does not pass `{name}` on to the environment."
                     yield automatic(access, message, [change], UNIT)
+
+
+def _asked_by_name(project: Project, module: Module, wanted: set[str]) -> Iterator[Finding]:
+    """`hasattr(env, "goal")` would turn false without a word."""
+    for call in filter(
+        None, map(call_of, (*module.names.get("hasattr", ()), *module.names.get("getattr", ())))
+    ):
+        if len(call.args) < 2 or text_of(call.args[1]) not in wanted.difference(FORWARDED):
+            continue
+        traced = trace(project, call.args[0])
+        wraps = traced.wrapped or any(is_wrapper(project, cls) for cls in traced.classes)
+        if wraps and not traced.bare and _leaves_gym(project, traced) and _may_be_env(call.args[0]):
+            env, name, *default = map(code, call.args)
+            has, get = f"{env}.has_wrapper_attr({name})", f"{env}.get_wrapper_attr({name})"
+            text = f"({get} if {has} else {default[0]})" if default else get
+            change = replace(call, has if last_name(call) == "hasattr" else text)
+            message = "gymnasium's wrappers do not pass attributes on."
+            yield automatic(call, message, [change], UNIT)
 
 
 def _may_be_env(value: ast.expr) -> bool:

@@ -50,11 +50,16 @@ def _reset(call: ast.Call) -> list[Change]:
     return [replace(call, f"{code(call)}[0]")]
 
 
+def _is_discarded(statement: ast.AST) -> bool:
+    targets = getattr(statement, "targets", [None])
+    return all(is_name(target, "_") for target in targets) and discard(statement, "") == "_"
+
+
 def _step(project: Project, call: ast.Call, traced: Traced) -> list[Change]:
     truncates, outer = can_truncate(project, traced), parent(call)
     targets = unpacked_into(call) or []
     stars = [index for index, target in enumerate(targets) if isinstance(target, ast.Starred)]
-    if len(targets) == 5 and not stars:
+    if (len(targets) == 5 and not stars) or _is_discarded(outer):
         return []
     if len(targets) == 4 and not stars:
         done = targets[2]

@@ -8,7 +8,7 @@ from ...index.imports import imported_name
 from ...index.module import Module, local_name
 from ...index.project import Project, fact
 from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
-from .kinds import MAKE, has_env_base, registrations, trace
+from .kinds import MAKE, has_env_base, is_gyms_own, registrations, trace
 from .methods import UNIT
 from .old_api import is_foreign_env, make_moves
 from .reach import reach
@@ -57,7 +57,9 @@ def _can_move(project: Project, use: ast.expr) -> bool:
     if not is_kept(project.names.qualified(use) or "gym"):
         return False
     if call is None:
-        return True
+        # An alias of `make` must find what the project registers.
+        named = registrations(project).values() if project.names.matches(use, *MAKE) else ()
+        return all(set(own) & set(classes) for own in named)
     if project.names.matches(use, *MAKE):
         return make_moves(project, call)
     if project.names.matches(use, "gym*.register"):
@@ -71,6 +73,8 @@ def _can_move(project: Project, use: ast.expr) -> bool:
 
 def _belongs_to_rllib(project: Project, use: ast.expr, old_makes: list[ast.expr]) -> bool:
     found, call = reach(project), call_of(use)
+    if not found.held.isdisjoint(ancestors(use)):
+        return False
     if found.is_foreign(use) or (call and is_foreign_env(project, call)):
         return False
     if found.holds(use) or (call and project.names.matches(use, *MAKE, "gym*.register")):
@@ -161,16 +165,26 @@ def gym_only(project: Project) -> Iterator[Finding]:
         reported = set()
         for local in _gym_aliases(module):
             for use in _uses(project, module, local).values():
-                name = project.names.qualified(use)
-                if name in reported or not found.holds(use) or _can_move(project, use):
+                name = _first_missing(project.names.qualified(use) or "")
+                wanted = found.holds(use) or not found.held.isdisjoint(ancestors(use))
+                if name in reported or not wanted or found.is_foreign(use):
                     continue
-                if project.names.matches(use, *MAKE):
+                if project.names.matches(use, *MAKE) and (call := call_of(use)):
+                    if not is_gyms_own(project, call):
+                        continue
                     reported.add(name)
                     yield manual(
                         use,
                         "RLlib needs gymnasium's API and spaces, and this id may be known only to "
-                        "gym. Use `gymnasium.make`, with shimmy's `GymV21Environment-v0` if so.",
+                        "gym. Use `gymnasium.make`, with shimmy's `GymV21Environment-v0` if so, "
+                        "and run again to convert its wrappers.",
                     )
-                elif not is_kept(name or ""):
+                elif not is_kept(name):
                     reported.add(name)
                     yield manual(use, f"gymnasium has no `{name}` of this kind. Replace it.")
+
+
+def _first_missing(name: str) -> str:
+    """`gym.a.b` of `gym.a.b.c`, if gymnasium lacks that already."""
+    owner = name.rpartition(".")[0]
+    return name if is_kept(owner) else _first_missing(owner)

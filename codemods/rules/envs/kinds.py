@@ -70,14 +70,13 @@ def is_env(project: Project, cls: ast.ClassDef) -> bool:
     return has_env_base(project, cls) or has_methods
 
 
-def class_named(project: Project, path: str, near: ast.AST) -> list[ast.ClassDef]:
-    """The class of `package.module:Class` or `package.module.Class`."""
+def _named(project: Project, path: str, near: ast.AST) -> list[ast.AST]:
+    """What `package.module:name` or `package.module.name` stands for."""
     module, _, name = path.replace(":", ".").rpartition(".")
     found = project.imports.find(module, "") if module else None
     found = found or (project.imports.find(module, module_of(near).path) if module else None)
     members = project.names.member(found.module, name) if found else []
-    targets = (target for member in members for target in project.names.resolve(member))
-    return [target for target in targets if isinstance(target, ast.ClassDef)]
+    return [target for member in members for target in project.names.resolve(member)]
 
 
 @fact
@@ -91,9 +90,16 @@ def registrations(project: Project) -> dict[ast.Call, list[ast.ClassDef]]:
             if isinstance(call, ast.Call) and project.names.matches(call.func, "gym*.register"):
                 classes = found[call] = list[ast.ClassDef]()
                 for origin in project.flow.origins(keyword.value):
-                    named = class_named(project, text_of(origin) or "", call)
-                    classes += [origin] if isinstance(origin, ast.ClassDef) else named
+                    classes += _built_by(project, origin, call)
     return found
+
+
+def _built_by(project: Project, entry_point: ast.AST, call: ast.Call) -> list[ast.ClassDef]:
+    targets = _named(project, text_of(entry_point) or "", call) or [entry_point]
+    for function in [t for t in targets if isinstance(t, ast.FunctionDef | ast.Lambda)]:
+        calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+        targets += filter(None, map(project.flow.class_of, calls))
+    return [cls for cls in targets if isinstance(cls, ast.ClassDef) and is_env(project, cls)]
 
 
 def registered_as(project: Project, name: ast.AST | None) -> list[ast.ClassDef]:
@@ -105,6 +111,14 @@ def registered_as(project: Project, name: ast.AST | None) -> list[ast.ClassDef]:
     if not calls and not KEPT_IDS.fullmatch(str(wanted)):
         calls = [call for call, given in ids.items() if given is UNKNOWN]
     return [cls for call in calls for cls in registrations(project)[call]]
+
+
+def is_gyms_own(project: Project, make: ast.Call) -> bool:
+    """Whether `gym.make` is given an id that gymnasium may not know."""
+    name = argument(make, 0, "id")
+    if not project.names.matches(make.func, "gym.*") or registered_as(project, name):
+        return False
+    return not all(KEPT_IDS.fullmatch(str(value)) for value in project.flow.constants(name))
 
 
 @dataclass
@@ -119,6 +133,8 @@ class Traced:
     wrapped: bool = False
     bare: bool = False
     """It is reached through `unwrapped`."""
+    is_self: bool = False
+    """It can also be an instance of a subclass."""
     unknown: list[ast.AST] = field(default_factory=list)
 
 
@@ -156,6 +172,7 @@ def _environment(project: Project, node: ast.AST, found: Traced) -> list[ast.AST
             return [node.value]
     if isinstance(node, ast.arg) and (cls := flow.class_of(node)) and is_env(project, cls):
         found.classes.append(cls)
+        found.is_self = True
         return []
     if not isinstance(node, ast.Call):
         return None
@@ -175,13 +192,20 @@ def _environment(project: Project, node: ast.AST, found: Traced) -> list[ast.AST
     found.classes += classes
     if any(is_wrapper(project, cls) for cls in classes):
         found.wrapped = True
-        return inner or _wrapped_in_constructor(project, classes)
+        return [*inner, *_wrapped_in_constructor(classes)]
     return [] if classes else None
 
 
-def _wrapped_in_constructor(project: Project, classes: list[ast.ClassDef]) -> list[ast.AST]:
-    accesses = (a for c in classes for a in project.flow.self_accesses(c).get("__init__", ()))
-    return [call.args[0] for call in filter(None, map(call_of, accesses)) if call.args]
+def _wrapped_in_constructor(classes: list[ast.ClassDef]) -> list[ast.AST]:
+    """What wrappers that build their own env hand to their base class."""
+    found: list[ast.AST] = []
+    for node in (node for cls in classes for node in ast.walk(cls)):
+        if getattr(node, "attr", None) == "__init__" and (call := call_of(node)):
+            position = 0 if isinstance(getattr(node, "value", None), ast.Call) else 1
+            found += filter(None, [argument(call, position, "env")])
+        elif getattr(node, "attr", None) == "env" and not is_read(node):
+            found.append(node)
+    return found
 
 
 def _created(project: Project, node: ast.AST, found: Traced) -> list[ast.AST] | None:
@@ -192,10 +216,10 @@ def _created(project: Project, node: ast.AST, found: Traced) -> list[ast.AST] | 
             return [statement.value for statement in returns(node) if statement.value]
         case ast.ClassDef() if is_env(project, node):
             found.classes.append(node)
-            return _wrapped_in_constructor(project, [node]) if is_wrapper(project, node) else []
+            return _wrapped_in_constructor([node]) if is_wrapper(project, node) else []
         case ast.Constant(value=str(name)):
-            found.classes += (*registered_as(project, node), *class_named(project, name, node))
-            return list(registered_creators(project, name))
+            found.classes += registered_as(project, node)
+            return [*registered_creators(project, name), *_named(project, name, node)]
         case ast.Call(args=[first, *_]) if last_name(node) in ("partial", "make_multi_agent"):
             return [first]
     return None

@@ -17,9 +17,15 @@ from ...index.lexical import blanked
 from ...index.project import Project
 from ...index.scopes import binders_in
 from ...index.syntax import call_of, is_docstring, last_name, module_of, own_nodes, returns
-from .kinds import is_multi_agent
 from .names import fresh_names
-from .old_api import changed_calls, is_passed_on, old_classes, own_method, takes_seed
+from .old_api import (
+    changed_calls,
+    is_passed_on,
+    old_classes,
+    own_method,
+    speaks_by_agent,
+    takes_seed,
+)
 from .reach import reach
 
 UNIT = ("environments",)
@@ -101,7 +107,7 @@ def _forwards_elsewhere(project: Project, method: ast.FunctionDef) -> bool:
 
 def _wants_seed(project: Project, cls: ast.ClassDef) -> bool:
     """RLlib's check resets each multi-agent env with one fixed seed, which would make all alike."""
-    return not is_multi_agent(project, cls) or any(run.setting("seed") for run in runs(project))
+    return not speaks_by_agent(project, cls) or any(run.setting("seed") for run in runs(project))
 
 
 def _seeding(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> list[Change]:
@@ -144,7 +150,7 @@ def step_method(project: Project) -> Iterator[Finding]:
         if method is None or cls not in old_classes(project):
             continue
         never = "False"
-        if any(is_multi_agent(project, kind) for kind in project.classes.descendants(cls)):
+        if speaks_by_agent(project, cls):
             never = f"{{{quoted('__all__', method)}: False}}"
         changes = [
             change

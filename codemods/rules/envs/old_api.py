@@ -3,10 +3,18 @@
 import ast
 
 from ...index.project import Project, fact
-from ...index.syntax import argument, call_of, enclosing, is_name, module_of, parent, returns
-from .kinds import BUILT_IN, Traced, has_other_base, is_multi_agent, is_wrapper, trace
+from ...index.syntax import (
+    call_of,
+    enclosing,
+    is_name,
+    last_name,
+    module_of,
+    parent,
+    returns,
+    text_of,
+)
+from .kinds import BUILT_IN, Traced, has_other_base, is_gyms_own, is_multi_agent, is_wrapper, trace
 from .reach import reach
-from .tables import KEPT_IDS
 
 
 def own_method(cls: ast.ClassDef, name: str) -> ast.FunctionDef | None:
@@ -42,7 +50,8 @@ def _shown_by(project: Project, cls: ast.ClassDef) -> bool | None:
 
 @fact
 def old_classes(project: Project) -> set[ast.ClassDef]:
-    classes = reach(project).classes
+    families = reach(project).families
+    classes = [cls for f in families if not any(_is_led(project, c) for c in f) for cls in f]
     shown = {cls: _shown_by(project, cls) for cls in classes}
     found = set()
     for cls in classes:
@@ -50,12 +59,35 @@ def old_classes(project: Project) -> set[ast.ClassDef]:
         verdict = next((own for own in relatives if own is not None), None)
         if verdict is None and project.classes.inherits(cls, "gym.*"):
             verdict = not _shows_new_api(cls) and False not in shown.values()
-        elif verdict is None and is_wrapper(project, cls):
-            verdict = False
-        complete = all(project.classes.method(cls, name) for name in ("reset", "step"))
-        if verdict and (complete or not has_other_base(project, cls)):
+        if verdict:
             found.add(cls)
     return found
+
+
+def _is_led(project: Project, cls: ast.ClassDef) -> bool:
+    """Whether a base class from another package decides what `reset` and `step` return."""
+    if not has_other_base(project, cls):
+        return False
+    for name in "reset", "step":
+        accesses = project.flow.self_accesses(cls).get(name, ())
+        calls_up = any(isinstance(access.value, ast.Call) for access in accesses)
+        if not project.classes.method(cls, name, after=cls if calls_up else None):
+            return True
+    return False
+
+
+def speaks_by_agent(project: Project, cls: ast.ClassDef) -> bool:
+    """Whether the `step` that runs for this class returns dicts by agent."""
+    step = project.classes.method(cls, "step")
+    kinds = [
+        k for k in project.classes.descendants(cls) if project.classes.method(k, "step") is step
+    ]
+    if is_wrapper(project, cls):
+        stacks = (stack.classes for stack in reach(project).stacks if cls in stack.classes)
+        kinds += (kind for stack in stacks for kind in stack[stack.index(cls) :][-1:])
+    steps = filter(None, (project.classes.method(kind, "step") for kind in kinds))
+    says_all = any(text_of(node) == "__all__" for method in steps for node in ast.walk(method))
+    return says_all or any(is_multi_agent(project, kind) for kind in kinds)
 
 
 def _shows_new_api(node: ast.AST) -> bool:
@@ -69,10 +101,11 @@ def make_moves(project: Project, call: ast.Call) -> bool:
     classes = trace(project, call).classes
     if classes:
         return any(cls in reach(project).classes for cls in classes)
-    ids = project.flow.constants(argument(call, 0, "id"))
-    known = all(isinstance(name, str) and KEPT_IDS.fullmatch(name) for name in ids)
     wanted = reach(project).holds(call) or "rllib" in module_of(call).text
-    return known and wanted and not is_foreign_env(project, call)
+    held = (stack for stack in reach(project).stacks if reach(project).held & set(stack.classes))
+    if is_gyms_own(project, call) or any(call in stack.makes for stack in held):
+        return False
+    return wanted and not is_foreign_env(project, call)
 
 
 def is_foreign_env(project: Project, call: ast.Call) -> bool:
@@ -122,9 +155,21 @@ def changes_api(project: Project, traced: Traced) -> bool:
     )
 
 
+def _by_agent(project: Project, traced: Traced) -> bool:
+    return any(speaks_by_agent(project, cls) for cls in (*traced.classes[:1], *traced.inside))
+
+
+def _returns_nothing(project: Project, name: str, traced: Traced) -> bool:
+    methods = [project.classes.method(cls, name) for cls in traced.classes]
+    bare = (m and not any(statement.value for statement in returns(m)) for m in methods)
+    kinds = project.classes.descendants(*traced.classes) if traced.is_self else ()
+    overridden = any(project.classes.method(kind, name) not in methods for kind in kinds)
+    return bool(methods) and all(bare) and not overridden
+
+
 def can_truncate(project: Project, traced: Traced) -> bool:
     """The converted methods never truncate; time limits around them do."""
-    if any(is_multi_agent(project, cls) for cls in (*traced.classes, *traced.inside)):
+    if _by_agent(project, traced):
         return False
     return (traced.wrapped and not traced.bare) or bool(traced.inside) or not traced.classes
 
@@ -137,7 +182,8 @@ def changed_calls(project: Project) -> dict[ast.Call, Traced]:
         for access in (*module.attributes.get("reset", ()), *module.attributes.get("step", ())):
             call = call_of(access)
             if call and changes_api(project, traced := receiver_of(project, access)):
-                found[call] = traced
+                if not _returns_nothing(project, access.attr, traced):
+                    found[call] = traced
     return found
 
 
@@ -149,4 +195,9 @@ def is_passed_on(project: Project, call: ast.Call) -> bool:
         and isinstance(parent(call), ast.Return)
         and getattr(method, "name", None) == getattr(call.func, "attr", "")
         and parent(method) in old_classes(project)
+        and (
+            last_name(call) == "reset"
+            or speaks_by_agent(project, parent(method))
+            == _by_agent(project, changed_calls(project)[call])
+        )
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ...configs.runs import Run, runs, runs_near
+from ...engine.units import Units
 from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, fact
@@ -24,6 +25,7 @@ from .kinds import (
     Traced,
     has_env_base,
     is_env,
+    is_gyms_own,
     is_wrapper,
     registered_as,
     registrations,
@@ -40,6 +42,11 @@ class Reach:
     """Those that RLlib can be handed directly."""
     shared: list[ast.ClassDef] = field(default_factory=list)
     """Those that another training library uses too. They are in neither list above."""
+    held: set[ast.ClassDef] = field(default_factory=set)
+    """Those, and the wrappers around them or around an environment of another package."""
+    families: list[list[ast.ClassDef]] = field(default_factory=list)
+    stacks: list[Traced] = field(default_factory=list)
+    """Each wrapped environment, with its wrappers."""
     code: set[ast.AST] = field(default_factory=set)
     """The definitions and expressions that building and stepping these environments runs."""
     foreign: set[ast.AST] = field(default_factory=set)
@@ -88,13 +95,35 @@ def reach(project: Project) -> Reach:
     for call in (node for part in code for node in all_nodes(part) if isinstance(node, ast.Call)):
         if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
             roots += traced.classes
+            found.stacks.append(traced)
+    found.stacks += (traced for traced in _traces(project).values() if traced.wrapped)
     found.foreign = set(_code_of(project, _foreign_arguments(project)))
-    for family in _families(project, roots):
-        (found.classes if found.foreign.isdisjoint(family) else found.shared).extend(family)
+    families = _families(project, roots)
+    found.shared = [cls for f in families if not found.foreign.isdisjoint(f) for cls in f]
+    held = _held_with(project, found, families)
+    found.families = [family for family in families if held.isdisjoint(family)]
+    found.classes = [cls for family in found.families for cls in family]
     found.given = [cls for cls in given if cls in found.classes]
-    found.code = {*code, *_code_of(project, found.classes)}.difference(found.shared)
+    found.code = {*code, *_code_of(project, found.classes)}.difference(held)
+    found.held = held
     found.modules = _dependent_modules(project, found)
     return found
+
+
+def _held_with(
+    project: Project, found: Reach, families: list[list[ast.ClassDef]]
+) -> set[ast.ClassDef]:
+    """A wrapper keeps the API of what it wraps, and so does all else that it wraps."""
+    together = Units()
+    for family in families:
+        together.join(family)
+    held = list(found.shared)
+    for stack in found.stacks:
+        together.join(stack.classes)
+        if any(is_gyms_own(project, make) for make in stack.makes):
+            held += stack.classes
+    roots = set(map(together.find, held))
+    return {cls for family in families for cls in family if together.find(cls) in roots}
 
 
 def _is_lookup(project: Project, creator: ast.expr, traced: Traced) -> bool:

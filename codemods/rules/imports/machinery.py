@@ -79,8 +79,9 @@ def old_machinery(project: Project) -> Iterator[Finding]:
         nodes.sort(key=lambda node: (node.lineno, node.col_offset))
         unit = units_needing(project, *nodes) if changes_the_run else []
         # A name that is gone is reported as such; here it matters only as a blocker.
-        if unit or any(exists(project.names.qualified(node) or "") for node in nodes):
-            names = ", ".join(dict.fromkeys(f"`{last_name(node)}`" for node in nodes))
+        spelled = [project.names.qualified(node) or "" for node in nodes]
+        if unit or any(map(exists, spelled)):
+            names = ", ".join(dict.fromkeys(f"`{name.rpartition('.')[2]}`" for name in spelled))
             message = f"This file uses the old stack's {names}. {advice}"
             # One finding for each unit, so that a shared helper does not tie them together.
             yield from (manual(nodes[0], message, [anchor]) for anchor in unit or [nodes[0]])
@@ -114,13 +115,8 @@ def _is_really_used(project: Project, node: ast.expr, name: str) -> bool:
 
 @fact
 def _policy_entries(project: Project) -> set[ast.AST]:
-    found: set[ast.AST] = set()
-    for call in project.calls_to("ray.rllib.*PolicySpec"):
-        found.update(call.args[:1], (k.value for k in call.keywords if k.arg == "policy_class"))
-    for value in (value for run in runs(project) for value in run.setting("policies")):
-        for policies in project.flow.origins(value):
-            found.update(n.elts[0] for n in ast.walk(policies) if len(getattr(n, "elts", ())) == 4)
-    return found
+    specs = (spec for run in runs(project) for spec in run.policies.specs)
+    return {spec.policy_class for spec in specs if spec.policy_class}
 
 
 @rule(

@@ -43,6 +43,8 @@ def _can_rename(project: Project, alias: ast.alias, name: str) -> bool:
     module = module_of(alias)
     if alias.asname or binds_root(alias) or name in module.names or name in module.declarations:
         return False
+    if name.startswith("_"):
+        return False
     old = local_name(alias)
     rebound = any(not isinstance(node.ctx, ast.Load) for node in module.names.get(old, ()))
     return len(module.declarations[old]) == 1 and not rebound and not is_shared(project, alias)

@@ -3,7 +3,7 @@
 from functools import cache
 
 from .inventory import exists, is_module
-from .tables import MODULES, NAMES, RENAMED
+from .tables import MODULES, NAMES, RENAMED, STUBS
 
 
 def is_rays(dotted: str | None) -> bool:
@@ -13,7 +13,7 @@ def is_rays(dotted: str | None) -> bool:
 @cache
 def successor(dotted: str) -> str | None:
     """The name itself if Ray still has it; None if nothing does the same job."""
-    if exists(dotted):
+    if exists(dotted) and dotted not in STUBS:
         return dotted
     name = _in_moved_module(dotted.removeprefix("ray."))
     module, _, last = name.rpartition(".")

@@ -130,12 +130,16 @@ NAMES = {
         "rllib.policy.torch_mixins.LearningRateSchedule"
     ),
     "rllib.utils.deprecation.deprecation_warning": "rllib.utils.deprecation_warning",
+    "rllib.utils.framework.get_activation_fn": "rllib.models.utils.get_activation_fn",
     "rllib.utils.torch_utils.convert_to_non_torch_type": "rllib.utils.numpy.convert_to_numpy",
     "tune.result.DEFAULT_RESULTS_DIR": "train.constants.DEFAULT_STORAGE_PATH",
     "tune.search.HyperOptSearch": "tune.search.hyperopt.HyperOptSearch",
     "tune.utils.trainable.with_parameters": "tune.with_parameters",
     "util.timer.TimerStat": "util.timer._Timer",
 }
+
+# Names above that can still be imported, but only raise an error.
+STUBS = ("ray.rllib.utils.framework.get_activation_fn",)
 
 # What to do about a name that is gone: the first pattern that fits the name as it is written.
 ADVICE = {

@@ -103,7 +103,11 @@ def tune_function(project: Project) -> Iterator[Finding]:
             listed = isinstance(parent(call), ast.Dict | ast.Call | ast.keyword) and not call_of(
                 call
             )
-            text = code(call.args[0]) if listed else operand(call.args[0])
+            whole = (
+                isinstance(parent(call), ast.stmt)
+                and call.args[0].lineno == call.args[0].end_lineno
+            )
+            text = code(call.args[0]) if listed or whole else operand(call.args[0])
             yield automatic(call, "Removed `tune.function`.", [replace(call, text)])
 
 
