@@ -23,6 +23,7 @@ from .attributes import members
 from .kinds import MULTI_AGENT, has_other_base
 from .old_api import own_method
 from .reach import reach, runs_using
+from .tables import OTHER_TRAINERS
 
 _SPACES = ("observation_space", "action_space")
 _ID_LISTS = ("agents", "possible_agents", "agent_ids", "_agent_ids", "get_agent_ids", "keys")
@@ -177,11 +178,11 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
     The old stack was content with one shared space, or with spaces in the config. Where the code
     does not show the agents or the spaces, the runs that use the environment wait for you.
     """
-    found = reach(project)
+    shared = reach(project).held if project.files.holding(*OTHER_TRAINERS) else ()
     plans: dict[ast.FunctionDef, tuple[ast.ClassDef, list[str]]] = {}
-    for cls in found.given:
+    for cls in project.subclasses_of(MULTI_AGENT):
         runs = runs_using(project, cls)
-        if not project.classes.inherits(cls, MULTI_AGENT) or has_other_base(project, cls):
+        if cls in shared or has_other_base(project, cls):
             continue
         if (runs and all(run.on_new_stack for run in runs)) or (
             project.classes.children(cls) and not runs

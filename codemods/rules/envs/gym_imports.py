@@ -11,7 +11,7 @@ from ...index.syntax import ancestors, argument, call_of, is_read, module_of, pa
 from .kinds import MAKE, has_env_base, is_gyms_own, registrations, trace
 from .methods import UNIT
 from .old_api import is_foreign_env, make_moves
-from .reach import reach
+from .reach import dotted, reach
 from .tables import is_kept
 
 
@@ -29,14 +29,8 @@ def _gym_aliases(module: Module) -> dict[str, list[ast.alias]]:
 
 def _uses(project: Project, module: Module, local: str) -> dict[ast.Name, ast.expr]:
     """Each read of the name, with the longest dotted expression that starts there."""
-    found = {}
-    for name in filter(is_read, module.names.get(local, ())):
-        whole: ast.expr = name
-        while isinstance(parent(whole), ast.Attribute):
-            whole = parent(whole)
-        if project.names.matches(name, "gym", "gym.*"):
-            found[name] = whole
-    return found
+    names = filter(is_read, module.names.get(local, ()))
+    return {name: dotted(name) for name in names if project.names.matches(name, "gym", "gym.*")}
 
 
 @fact

@@ -1,12 +1,16 @@
 """Tells environments, wrappers and registrations from other code, and traces an env back."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import wraps
+from typing import TypeVar
 
 from ...configs.environments import registered_creators
 from ...index.flow import UNKNOWN
 from ...index.project import Project, fact
+from ...index.scopes import definitions
 from ...index.syntax import (
     argument,
     call_of,
@@ -17,10 +21,14 @@ from ...index.syntax import (
     parent,
     returns,
     text_of,
+    within,
 )
 from .tables import KEPT_IDS, WRAPPER_BASES
 
-MULTI_AGENT = "ray.rllib.*.MultiAgentEnv"
+Key = TypeVar("Key")
+T = TypeVar("T")
+
+MULTI_AGENT = "ray.rllib*.MultiAgentEnv"
 PACKAGES = ("gym", "gymnasium")
 _WRAPPERS = (
     *(
@@ -37,10 +45,25 @@ MAKE = tuple(f"{package}{module}.make" for package in PACKAGES for module in (""
 _PASSIVE_BASES = ("object", "abc.ABC", "typing.Generic", "*.EzPickle")
 
 
+def remembered(ask: Callable[[Project, Key], T]) -> Callable[[Project, Key], T]:
+    """Answers each question once for each version of the project."""
+
+    @wraps(ask)
+    def answer(project: Project, key: Key) -> T:
+        known = project.facts.setdefault(ask, {})
+        if key not in known:
+            known[key] = ask(project, key)
+        return known[key]
+
+    return answer
+
+
+@remembered
 def is_wrapper(project: Project, cls: ast.ClassDef) -> bool:
     return project.classes.inherits(cls, *_WRAPPERS)
 
 
+@remembered
 def is_multi_agent(project: Project, cls: ast.ClassDef) -> bool:
     if project.classes.inherits(cls, MULTI_AGENT):
         return True
@@ -49,10 +72,12 @@ def is_multi_agent(project: Project, cls: ast.ClassDef) -> bool:
     return bool(says_all) and not has_env_base(project, cls)
 
 
+@remembered
 def has_env_base(project: Project, cls: ast.ClassDef) -> bool:
     return project.classes.inherits(cls, *ENV_BASES, *_WRAPPERS, *BUILT_IN, MULTI_AGENT)
 
 
+@remembered
 def has_other_base(project: Project, cls: ast.ClassDef) -> bool:
     """Whether it inherits from a library that may bring a `reset` and `step` of its own."""
     known = (*ENV_BASES, *_WRAPPERS, *BUILT_IN, MULTI_AGENT, *_PASSIVE_BASES)
@@ -60,6 +85,7 @@ def has_other_base(project: Project, cls: ast.ClassDef) -> bool:
     return any(not any(fnmatchcase(base, pattern) for pattern in known) for base in bases)
 
 
+@remembered
 def is_env(project: Project, cls: ast.ClassDef) -> bool:
     """By its base, or by having both methods. PettingZoo's environments have their own API."""
     if project.classes.inherits(cls, "pettingzoo.*"):
@@ -102,6 +128,7 @@ def _built_by(project: Project, entry_point: ast.AST, call: ast.Call) -> list[as
     return [cls for cls in targets if isinstance(cls, ast.ClassDef) and is_env(project, cls)]
 
 
+@remembered
 def registered_as(project: Project, name: ast.AST | None) -> list[ast.ClassDef]:
     """The project's classes that `gym.make` can build from this id."""
     wanted = project.flow.constant(name)
@@ -199,13 +226,21 @@ def _environment(project: Project, node: ast.AST, found: Traced) -> list[ast.AST
 def _wrapped_in_constructor(classes: list[ast.ClassDef]) -> list[ast.AST]:
     """What wrappers that build their own env hand to their base class."""
     found: list[ast.AST] = []
-    for node in (node for cls in classes for node in ast.walk(cls)):
-        if getattr(node, "attr", None) == "__init__" and (call := call_of(node)):
-            position = 0 if isinstance(getattr(node, "value", None), ast.Call) else 1
-            found += filter(None, [argument(call, position, "env")])
-        elif getattr(node, "attr", None) == "env" and not is_read(node):
-            found.append(node)
-    return found
+    for cls in classes:
+        attributes = module_of(cls).attributes
+        for node in attributes.get("__init__", ()):
+            if (call := call_of(node)) and within(node, cls):
+                position = 0 if isinstance(node.value, ast.Call) else 1
+                found += filter(None, [argument(call, position, "env")])
+        found += (n for n in attributes.get("env", ()) if not is_read(n) and within(n, cls))
+    # What a caller passes in is traced at that call.
+    return [node for node in found if not _is_passed_in(node)]
+
+
+def _is_passed_in(node: ast.AST) -> bool:
+    value = node if is_read(node) else getattr(parent(node), "value", None)
+    binders = definitions(value) if isinstance(value, ast.Name) else []
+    return bool(binders) and all(isinstance(binder, ast.arg) for binder in binders)
 
 
 def _created(project: Project, node: ast.AST, found: Traced) -> list[ast.AST] | None:

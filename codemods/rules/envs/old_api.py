@@ -13,7 +13,16 @@ from ...index.syntax import (
     returns,
     text_of,
 )
-from .kinds import BUILT_IN, Traced, has_other_base, is_gyms_own, is_multi_agent, is_wrapper, trace
+from .kinds import (
+    BUILT_IN,
+    Traced,
+    has_other_base,
+    is_gyms_own,
+    is_multi_agent,
+    is_wrapper,
+    remembered,
+    trace,
+)
 from .reach import reach
 
 
@@ -76,6 +85,7 @@ def _is_led(project: Project, cls: ast.ClassDef) -> bool:
     return False
 
 
+@remembered
 def speaks_by_agent(project: Project, cls: ast.ClassDef) -> bool:
     """Whether the `step` that runs for this class returns dicts by agent."""
     step = project.classes.method(cls, "step")
@@ -96,6 +106,7 @@ def _shows_new_api(node: ast.AST) -> bool:
     return any(len(unpacked_into(call) or ()) == 5 for call in calls)
 
 
+@remembered
 def make_moves(project: Project, call: ast.Call) -> bool:
     """Whether gymnasium can build what this `make` builds."""
     classes = trace(project, call).classes
@@ -112,19 +123,8 @@ def is_foreign_env(project: Project, call: ast.Call) -> bool:
     return any(map(reach(project).is_foreign, project.flow.uses(call)))
 
 
-@fact
-def _receivers(project: Project) -> dict[ast.Attribute, Traced]:
-    return {}
-
-
+@remembered
 def receiver_of(project: Project, access: ast.Attribute) -> Traced:
-    known = _receivers(project)
-    if access not in known:
-        known[access] = _receiver(project, access)
-    return known[access]
-
-
-def _receiver(project: Project, access: ast.Attribute) -> Traced:
     value, classes = access.value, project.classes
     if isinstance(value, ast.Call) and is_name(value.func, "super"):
         cls = enclosing(access, ast.ClassDef)

@@ -1,7 +1,7 @@
 """Which environments reach RLlib, and which files depend on them."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...configs.runs import Run, runs, runs_near
@@ -9,6 +9,7 @@ from ...engine.units import Units
 from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, fact
+from ...index.scopes import binders_in
 from ...index.syntax import (
     all_nodes,
     ancestors,
@@ -29,6 +30,7 @@ from .kinds import (
     is_wrapper,
     registered_as,
     registrations,
+    remembered,
     trace,
 )
 from .tables import OTHER_TRAINERS
@@ -92,7 +94,7 @@ def reach(project: Project) -> Reach:
     roots = list(dict.fromkeys(roots))
     given = list(roots)
     code = _code_of(project, [*creators(project), *roots])
-    for call in (node for part in code for node in all_nodes(part) if isinstance(node, ast.Call)):
+    for call in dict.fromkeys(call for part in code for call in _nodes(project, part)[1]):
         if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
             roots += traced.classes
             found.stacks.append(traced)
@@ -171,37 +173,58 @@ def _code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
     """The starts, and the functions, environments and top-level values that they lead to."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
-    known = _leads(project)
     for part in found:
-        if part not in known:
-            known[part] = list(dict.fromkeys(_leads_to(project, part)))
-        found += (target for target in known[part] if target not in seen)
-        seen.update(known[part])
+        found += (new := [target for target in _named_in(project, part) if target not in seen])
+        seen.update(new)
     return found
 
 
-@fact
-def _leads(project: Project) -> dict[ast.AST, list[ast.AST]]:
-    return {}
+@remembered
+def _nodes(project: Project, part: ast.AST) -> tuple[list[ast.Name], list[ast.Call]]:
+    """The names and calls in a piece of code that can lead out of it."""
+    module = module_of(part)
+    names = [node for node in all_nodes(part) if isinstance(node, ast.Name)]
+    # Local variables and `self` lead to no other definition.
+    outer = {name.id for name in names if "*" in module.declarations} | {
+        word
+        for word in {name.id for name in names}
+        if binders_in(module.tree, word)
+        or any(not isinstance(node, ast.arg) for node in module.declarations.get(word, ()))
+    }
+    names = [name for name in names if name.id in outer and is_read(name)]
+    return names, list(filter(None, (call_of(dotted(name)) for name in names)))
 
 
-def _leads_to(project: Project, part: ast.AST) -> Iterator[ast.AST]:
-    for node in all_nodes(part):
-        targets: list[ast.AST] = []
-        if isinstance(node, ast.Name | ast.Attribute) and is_read(node):
-            is_start = node is part and not isinstance(node, ast.Name)
-            targets = project.flow.origins(node) if is_start else project.names.resolve(node)
-        elif isinstance(node, ast.Call) and project.names.matches(node.func, *MAKE):
-            targets += registered_as(project, argument(node, 0, "id"))
-        for target in targets:
-            if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
-                if not within(parent(target), part):
-                    yield parent(target).value
-            elif isinstance(target, ast.ClassDef):
-                if project.classes.inherits(target, "pettingzoo.*") or is_env(project, target):
-                    yield target
-            elif isinstance(target, ast.FunctionDef | ast.Lambda):
-                yield target
+def dotted(name: ast.expr) -> ast.expr:
+    """The longest `a.b.c` that starts at this name."""
+    while isinstance(parent(name), ast.Attribute):
+        name = parent(name)
+    return name
+
+
+@remembered
+def _named_in(project: Project, part: ast.AST) -> list[ast.AST]:
+    names, calls = _nodes(project, part)
+    targets = list(project.flow.origins(part)) if isinstance(part, ast.Attribute) else []
+    for node in names:
+        steps: list[ast.expr] = [node]
+        while isinstance(parent(steps[-1]), ast.Attribute):
+            steps.append(parent(steps[-1]))
+        if not project.names.qualified(node):
+            targets += (target for step in steps for target in project.names.resolve(step))
+    for call in calls:
+        if project.names.matches(call.func, *MAKE):
+            targets += registered_as(project, argument(call, 0, "id"))
+    found: list[ast.AST] = []
+    for target in dict.fromkeys(targets):
+        if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
+            found += [] if within(target, part) else [parent(target).value]
+        elif isinstance(target, ast.ClassDef):
+            zoo = project.classes.inherits(target, "pettingzoo.*")
+            found += [target] if zoo or is_env(project, target) else []
+        elif isinstance(target, ast.FunctionDef | ast.Lambda):
+            found.append(target)
+    return found
 
 
 def _foreign_arguments(project: Project) -> list[ast.AST]:

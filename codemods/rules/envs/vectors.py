@@ -50,7 +50,7 @@ def old_stack_environment(project: Project) -> Iterator[Finding]:
     Only the old stack's sampler can step these.
     """
     for name in OLD_STACK_ENVS:
-        for cls in project.subclasses_of(f"ray.rllib.*.{name}"):
+        for cls in project.subclasses_of(f"ray.rllib*.{name}"):
             message = f"The new stack cannot step a `{name}`. Make `{cls.name}` a gymnasium env."
             anchors = [run.anchor for run in runs_using(project, cls)]
             for anchor in anchors or units_needing(project, cls) or [cls]:
