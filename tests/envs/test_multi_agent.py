@@ -1,0 +1,93 @@
+import runpy
+
+import pytest
+from support.migration import migrate
+
+ARENA = """
+import gym
+import numpy as np
+from ray.rllib import MultiAgentEnv
+from ray.rllib.algorithms.ppo import PPOConfig
+
+class Player:
+    pass
+
+class Arena({bases}):
+    def __init__(self, config=None):
+        self.num_agents = 2
+        self.observation_space = gym.spaces.Box(0.0, 9.0, (1,))
+        self.action_space = gym.spaces.Discrete(2)
+        {declaration}
+
+    def look(self):
+        return {observations}
+
+    def reset(self):
+        self.t = 0
+        return self.look()
+
+    def step(self, actions):
+        self.t += 1
+        return self.look(), {{a: 1.0 for a in actions}}, {{"__all__": self.t == 3}}, {{}}
+
+config = (
+    PPOConfig()
+    .environment(Arena)
+    .env_runners(num_envs_per_env_runner={copies})
+    .multi_agent(policies={{"p"}}, policy_mapping_fn=lambda agent_id, *args, **kwargs: "p")
+)
+"""
+HIDDEN = "dict.fromkeys('ab', np.ones(1, 'f'))"
+
+
+def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv", copies=1):
+    return migrate(ARENA.format(**locals()))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"declaration": "self._agent_ids = {'a', 'b'}", "bases": "gym.Env, MultiAgentEnv"},
+        {"declaration": "self.agents = ['a', 'b']"},
+        {"declaration": "self.agents = {'a': Player(), 'b': Player()}", "bases": "object"},
+        {"observations": "{'a': np.ones(1, 'f'), 'b': np.ones(1, 'f')}"},
+        {
+            "declaration": "self.agents = [Player(), Player()]",
+            "observations": "{f'a{i}': np.ones(1, 'f') for i in range(self.num_agents)}",
+        },
+    ],
+)
+def test_the_new_stack_samples_an_old_multi_agent_env(case, tmp_path):
+    from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+
+    done = arena(**case)
+    assert not done.manual
+    config = runpy.run_path(str(done.write(tmp_path) / "train.py"))["config"]
+    (episode,) = MultiAgentEnvRunner(config=config).sample(num_episodes=1)
+    assert (episode.get_return(), episode.is_terminated) == (6, True)
+
+
+def test_unknown_agents_hold_the_run_back():
+    done = arena()
+    assert done.codes("manual") == ["RM160"]
+    assert "enable_rl_module_and_learner=False" in done.text
+
+
+@pytest.mark.parametrize(("copies", "codes"), [(1, []), (2, ["RM161"])])
+def test_vector_index_matters_only_with_several_copies(copies, codes):
+    done = arena("self.agents, self.port = ['a', 'b'], config.vector_index", copies=copies)
+    assert done.codes("manual") == codes
+
+
+def test_rllibs_own_vector_env_is_reported():
+    done = migrate(
+        """
+        from ray.rllib.algorithms.ppo import PPOConfig
+        from ray.rllib.env import VectorEnv
+
+        class Batched(VectorEnv): ...
+
+        config = PPOConfig().environment(Batched)
+        """
+    )
+    assert done.codes("manual") == ["RM162"]
