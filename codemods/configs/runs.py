@@ -151,9 +151,9 @@ class Run:
     def policies_site(self) -> Entry | None:
         """The top-level entry that brings the policies, if there is just one."""
         given, outer = self.policies.given, self.settings.find("multiagent")
-        if len(given) == 1 and (
-            site := given[0] if given[0] in self.settings.entries else self.site_of(given[0])
-        ):
+        if len(given) == 1 and given[0] in self.settings.entries:
+            return given[0]
+        if len(given) == 1 and (site := self.site_of(given[0])):
             return site
         inside = given and all(entry.holder in self.multiagent.bases for entry in given)
         return outer[0] if inside and len(outer) == 1 else None
