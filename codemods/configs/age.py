@@ -8,10 +8,11 @@ from .keys import RENAMED
 from .runs import Run
 
 _OLD_KEYS = (
-    *("model", "num_gpus", "lr_schedule", "entropy_coeff_schedule", "exploration_config"),
-    *("observation_filter", "multiagent", "hiddens", "optimization", "q_model_config"),
-    *("policy_model_config", "preprocessor_pref", "clip_rewards", "_disable_preprocessor_api"),
+    *("model", "lr_schedule", "entropy_coeff_schedule", "exploration_config", "multiagent"),
+    *("hiddens", "optimization", "q_model_config", "policy_model_config", "preprocessor_pref"),
 )
+_OFTEN_LEFT = ("num_gpus", "observation_filter", "clip_rewards", "_disable_preprocessor_api")
+"""These also linger in configs that were written for the new stack."""
 _RAY_ONE_KEYS = ("buffer_size", "prioritized_replay", "learning_starts", "timesteps_per_iteration")
 
 
@@ -27,6 +28,7 @@ def is_old(run: Run) -> bool:
         run.is_old = not run.on_new_stack and bool(
             run.pinned
             or run.find(*_OLD_KEYS)
+            or (run.find(*_OFTEN_LEFT) and not run.find("num_learners", "num_gpus_per_learner"))
             or run.model.entries
             or run.policies.config.find("model")
             or any(policy.policy_class for policy in run.policies.specs)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ..engine.edits import (
     PLACEHOLDER,
     Change,
+    Edit,
     add_call,
     add_item,
     code,
@@ -114,7 +115,8 @@ def bracketed(opening: str, items: list[str], closing: str, room: int = 60) -> s
 
 
 class Editor:
-    def __init__(self) -> None:
+    def __init__(self, pinning: bool = False) -> None:
+        self._pinning = pinning
         self.clashes: set[ast.AST] = set()
         """Places that were asked to give one key two values. The first was taken."""
         self._dropped: set[ast.AST] = set()
@@ -206,7 +208,9 @@ class Editor:
             extent, constructor = self._remade[holder]
             calls = (f".{m}({', '.join(given)})" for m, given in _by_method(puts).items())
             return [replace(extent, f"{constructor}{''.join(calls)}.to_dict()")]
-        if not isinstance(holder, ast.Call):
+        if isinstance(holder, ast.Name | ast.Attribute):
+            return []  # A `DEFAULT_CONFIG` that could not be replaced, and is reported.
+        if not isinstance(holder, ast.Call) or last_name(holder) == "overrides":
             items = [f"{quoted(spelled(put.key), holder)}: {put.value}" for put in puts]
             return [replace(holder, bracketed("{", [f"**{operand(holder)}", *items], "}"))]
         return self._with_calls(holder, puts)
@@ -219,9 +223,24 @@ class Editor:
             names = {text.partition("=")[0] for text in arguments}
             if call and all(k.arg and canonical(k.arg) not in names for k in call.keywords):
                 changes += (add_item(call, text) for text in arguments)
+            elif method == "api_stack" and self._pinning:
+                changes.append(_first_in_chain(end, bracketed(f".{method}(", arguments, ")", 72)))
             else:
                 changes.append(add_call(end, bracketed(f".{method}(", arguments, ")", 72)))
         return changes
+
+
+def _first_in_chain(end: ast.Call, text: str) -> Edit:
+    """The switch must come first: it brings back the defaults that later calls merge into."""
+    chain = _chain(end)
+    if not chain:
+        return add_call(end, text)
+    module, method = module_of(end), chain[-1].func
+    dot = module.text.rindex(".", 0, module.end(method))
+    if not module.starts_line(dot):
+        return Edit(dot, dot, text)
+    continued = module.text[: module.line_start(dot)].rstrip("\r\n").endswith("\\")
+    return Edit(dot, dot, text + (" \\\n" if continued else "\n"))
 
 
 def _by_method(puts: list[_Put]) -> dict[str, list[str]]:
@@ -253,4 +272,4 @@ def editor(project: Project) -> Editor:
 @fact
 def pinning_editor(project: Project) -> Editor:
     """For the rewrites that are made in place of all others, when a unit stays."""
-    return Editor()
+    return Editor(pinning=True)

@@ -21,6 +21,7 @@ class Lapsed:
 _OFF = (None, False)
 _ANY = Lapsed()
 _IMPALA = ("IMPALA", "APPO")
+_EXPLORATION = Lapsed(_OFF, "DQN explores by its `epsilon` schedule alone: set that.")
 _VIDEO = Lapsed(_OFF, "Wrap the environment in `gymnasium.wrappers.RecordVideo`.", blocks=False)
 _LOGGER = Lapsed((None, {}), "Pass logger callbacks to Tune, or log each result.", blocks=False)
 
@@ -59,6 +60,11 @@ GONE = {
         (0.4,), "Beta is no longer annealed: choose one value."
     ),
     "vtrace_drop_last_ts": Lapsed(_OFF, "The last step is always kept now.", blocks=False),
+    "exploration_fraction": _EXPLORATION,
+    "exploration_final_eps": _EXPLORATION,
+    "schedule_max_timesteps": _EXPLORATION,
+    "soft_q": _EXPLORATION,
+    "parameter_noise": _EXPLORATION,
     "after_train_step": Lapsed(_OFF, "Move the code to an `on_train_result` callback."),
     "soft_horizon": Lapsed(_OFF, "Return `truncated=True` and go on in the environment's `reset`."),
     "no_done_at_end": Lapsed(_OFF, "End episodes with `truncated=True` in place of `terminated`."),

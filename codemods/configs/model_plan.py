@@ -14,7 +14,7 @@ from ..index.syntax import dict_items, module_of, parent, statement_of
 from ..models import distributions
 from .age import is_old
 from .certainty import always_set
-from .editor import is_plain
+from .editor import chain_end, is_plain
 from .files.known import where_evaluated
 from .keys import canonical
 from .links import is_linked
@@ -49,9 +49,22 @@ class Layer:
     key: str
     model: Settings
 
-    @property
+    @cached_property
     def given(self) -> list[Entry]:
         return self.owner.find(self.key)
+
+    @cached_property
+    def by_chain(self) -> dict[ast.expr, list[Entry]]:
+        found: dict[ast.expr, list[Entry]] = {}
+        for entry in self.given:
+            found.setdefault(chain_end(entry.holder), []).append(entry)
+        return found
+
+    @cached_property
+    def is_spread(self) -> bool:
+        """Whether more than one place adds to it."""
+        bases = set(self.model.bases)
+        return len(self.given) > 1 or any(e.holder not in bases for e in self.model.entries)
 
     def entries(self, key: str) -> list[Entry]:
         return [entry for entry in self.model.entries if entry.key == key]

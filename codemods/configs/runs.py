@@ -13,7 +13,7 @@ from ..index.flow import UNKNOWN
 from ..index.imports import imported_name
 from ..index.module import Module
 from ..index.project import Project, fact
-from ..index.syntax import argument, call_of, dict_items, last_name, module_of, parent
+from ..index.syntax import argument, call_of, dict_items, enclosing, last_name, module_of, parent
 from .algorithms import ANY, REMOVED, algorithm_class, algorithm_of_package
 from .certainty import always_set
 from .editor import editor, is_plain
@@ -29,7 +29,8 @@ from .tracing import tracer
 _NEW_STACK = ("rl_module_spec", "model_config", "env_to_module_connector", "learner_connector")
 _NEW_STACK += ("train_batch_size_per_learner", "learner_class")
 DEFAULT_POLICY, SHARED_POLICY = "default_policy", "shared_policy"
-_CONFIG_OWNERS = ("trial", "best_trial", "best_result", "algorithm", "algo", "trainer", "policy")
+_TRIALS = ("trial", "best_trial", "best_result")
+_HOOK_PARAMETERS = ("algorithm", "trainer", "policy", "worker")
 _DEFAULTS = re.compile(r"\w*DEFAULT_CONFIG|COMMON_CONFIG")
 
 
@@ -178,6 +179,8 @@ class Run:
     def constant(self, key: str, default: Any = None) -> Any:
         """The one literal value that a key is given, `default` if it is not given, or `UNKNOWN`."""
         values = [self.project.flow.constant(node) for node in self.setting(key)]
+        if key != "env" and not self.always_sets(canonical(key)):
+            values.append(default)
         if not values:
             return default
         return values[0] if all(value == values[0] for value in values) else UNKNOWN
@@ -191,6 +194,8 @@ class Run:
     @cached_property
     def on_new_stack(self) -> bool:
         """Whether it shows that it is meant for the new stack. Many a config shows neither."""
+        if self.algorithm in ("DreamerV3", "IQL"):  # They never ran on the old one.
+            return True
         if self.pinned or self.model.find("custom_model"):
             return False
         switches = self.find(*SWITCHES, *HALF_WAY_SWITCHES)
@@ -303,16 +308,27 @@ def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:
     return [outer for outer in outers if getattr(outer, "attr", None) == "config"]
 
 
+def _sharing_origins(project: Project) -> list[list[Launch]]:
+    """Launches of one config are traced together, so that its uses are visited once."""
+    units, groups = Units(), dict[Hashable, list[Launch]]()
+    configs = {launch: launch.config for launch in launches(project) if launch.config}
+    for launch, config in configs.items():
+        units.join([launch, *(tracer(project).made_at(config) if launch.certain else ())])
+    for launch in configs:
+        groups.setdefault(units.find(launch), []).append(launch)
+    return list(groups.values())
+
+
 @fact
 def runs(project: Project) -> list[Run]:
     trace = tracer(project).trace
     traced: list[tuple[Settings, list[Launch]]] = []
-    for launch in launches(project):
-        if launch.config is not None:
-            held = _algorithm_configs(project, launch.call)
-            settings = trace([launch.config], launch.mutations, held)
-            if _is_rllib(launch, settings, project):
-                traced.append((settings, [launch]))
+    for group in _sharing_origins(project):
+        held = [node for launch in group for node in _algorithm_configs(project, launch.call)]
+        mutations = [node for launch in group for node in launch.mutations]
+        settings = trace(filter(None, (launch.config for launch in group)), mutations, held)
+        if _is_rllib(group[0], settings, project):
+            traced.append((settings, group))
     seen = {node for settings, _ in traced for node in (*settings.bases, *settings.calls)}
     for root in _roots(project):
         if root not in seen:
@@ -330,12 +346,19 @@ def runs(project: Project) -> list[Run]:
     return found
 
 
+def _is_rays(project: Project, owner: ast.expr) -> bool:
+    """Whether a name that cannot be followed holds a trial, or is a parameter of an RLlib hook."""
+    name, cls = getattr(owner, "id", None), enclosing(owner, ast.ClassDef)
+    in_hook = cls is not None and project.classes.inherits(cls, "ray.rllib.*")
+    return name in _TRIALS or (in_hook and name in _HOOK_PARAMETERS)
+
+
 def _add_handed_back(project: Project, found: list[Run]) -> None:
     """Reads through `trial.config` and the like, in functions that Ray calls."""
     for module in project.ray_modules if found else ():
         for node in module.attributes.get("config", ()):
             owner = node.value
-            if getattr(owner, "id", None) in _CONFIG_OWNERS and not project.flow.sources(node):
+            if _is_rays(project, owner) and not project.flow.sources(node):
                 held = tracer(project).trace([], held=[node])
                 reads = [
                     replace(r, on_object=False) if r.name is not r.node else r for r in held.reads

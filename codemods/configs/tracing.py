@@ -58,6 +58,12 @@ class Tracer:
             walk.forward(node)
         return walk.finish()
 
+    def made_at(self, seed: ast.AST) -> list[ast.expr]:
+        """The bases and parts that lie behind a value. Much cheaper than `trace`."""
+        walk = _Walk(self)
+        walk.back(seed, is_part=False)
+        return [*walk.found.bases, *walk.found.parts]
+
     def inside(self, outer: Settings, *settings: str) -> Settings:
         """The dict under a key."""
         values = [entry.value for entry in outer.find(*settings)]
@@ -182,17 +188,17 @@ def _copies_any_key(function: ast.AST) -> bool:
 class _Walk:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
-        self._found = Settings()
+        self.found = Settings()
         self._backed: set[ast.AST] = set()
         self._builders: dict[ast.AST, ast.Call | None] = {}
         """Each node that holds the value, with the builder into which it is unpacked."""
         self._rooted = False
 
     def finish(self) -> Settings:
-        for node in self._found.nodes:  # Grows on the way.
+        for node in self.found.nodes:  # Grows on the way.
             self._visit(node)
         # What is popped from a dict of keywords never reaches the builder.
-        found = self._found
+        found = self.found
         pops = [r for r in found.reads if last_name(r.node) == "pop" and self._builders[r.receiver]]
         if popped := {read.key for read in pops if isinstance(read.node, ast.Call)}:
             found.entries = [e for e in found.entries if not (e.is_unpacked and e.key in popped)]
@@ -204,10 +210,10 @@ class _Walk:
     def forward(self, node: ast.AST, builder: ast.Call | None = None) -> None:
         if node not in self._builders:
             self._builders[node] = builder
-            self._found.nodes.append(node)
+            self.found.nodes.append(node)
 
     def back(self, start: ast.AST, is_part: bool, builder: ast.Call | None = None) -> None:
-        tracer, found = self._tracer, self._found
+        tracer, found = self._tracer, self.found
         stack = [(start, is_part)]
         while stack:
             node, is_part = stack.pop()
@@ -258,7 +264,7 @@ class _Walk:
 
     def _literal(self, node: ast.expr, builder: ast.Call | None) -> None:
         if isinstance(node, ast.Dict):
-            self._found.entries += (
+            self.found.entries += (
                 Entry(self._tracer.key(key), key, value, node, Form.ITEM, builder)
                 for key, value in zip(node.keys, node.values, strict=True)
                 if key is not None
@@ -278,11 +284,11 @@ class _Walk:
                 self.back(keyword.value, True, builder)
             else:
                 entry = Entry(keyword.arg, keyword, keyword.value, call, form, builder)
-                self._found.entries.append(entry)
+                self.found.entries.append(entry)
 
     def _visit(self, node: ast.AST) -> None:
         tracer, builder, outer = self._tracer, self._builders[node], parent(node)
-        if node in self._found.searched:
+        if node in self.found.searched:
             return
         consumer = parent(outer) if isinstance(outer, ast.keyword) else outer
         if node in (inputs := tracer.merged_in(consumer)):
@@ -305,7 +311,7 @@ class _Walk:
                 self._access(outer, outer.attr, outer, node)
         elif isinstance(outer, ast.Compare) and outer.comparators == [node]:
             if isinstance(outer.ops[0], ast.In | ast.NotIn) and (key := text_of(outer.left)):
-                self._found.reads.append(Read(key, outer.left, outer, node))
+                self.found.reads.append(Read(key, outer.left, outer, node))
         elif tracer.copied(outer) == [node]:
             self.forward(outer, builder)
         elif self._rooted and _extends(consumer, node):
@@ -316,16 +322,16 @@ class _Walk:
         on_object = isinstance(access, ast.Attribute) or self._tracer.is_object(receiver)
         if not isinstance(getattr(access, "ctx", None), ast.Store):
             if key is not None:
-                self._found.reads.append(Read(key, name, access, receiver, on_object))
+                self.found.reads.append(Read(key, name, access, receiver, on_object))
             return
         # Where the value is unpacked or augmented, the target stands for it: it has no literal.
         plain = isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value
-        self._found.entries.append(
+        self.found.entries.append(
             Entry(key, name, plain or access, access, Form.STORE, builder, on_object)
         )
 
     def _method(self, call: ast.Call, method: str, receiver: ast.expr) -> None:
-        found, builder = self._found, self._builders[receiver]
+        found, builder = self.found, self._builders[receiver]
         if method in _RETURNS_CONFIG:
             self.forward(call, builder)
         if method in BUILDERS:

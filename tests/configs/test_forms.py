@@ -193,3 +193,19 @@ def test_half_way_switch_keeps_its_stack(flag, load):
     script = f"config = PPOConfig().experimental(_enable_new_api_stack={flag})\n"
     config = load(migrate_script(script, keep_old_stack=True).files)
     assert config.enable_rl_module_and_learner is config.enable_env_runner_and_connector_v2 is flag
+
+
+def test_the_pin_comes_before_settings_that_merge_into_old_defaults(moved):
+    script = """
+        config = (
+            SACConfig()
+            .exploration(exploration_config={"random_timesteps": 5})
+            .training(replay_buffer_config={"capacity": 9})
+        )
+    """
+    config = moved(script, keep_old_stack=True)
+    assert config.exploration_config == {"type": "StochasticSampling", "random_timesteps": 5}
+    assert config.replay_buffer_config == {
+        "type": "MultiAgentPrioritizedReplayBuffer",
+        "capacity": 9,
+    }

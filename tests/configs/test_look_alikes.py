@@ -40,6 +40,11 @@ SAME = {
         show(config), show({"num_workers": 2, "sgd_minibatch_size": 1})
         PPO(config=config)
     """,
+    "another library's trainer": """
+        def describe(trainer):
+            return trainer.config["num_workers"], trainer.config.num_sgd_iter
+        PPO(config={"env": "CartPole-v1"})
+    """,
     "no sign of either stack": """
         from ray.rllib.algorithms.dqn import DQNConfig
         DQNConfig().environment("Maze-v0").training(train_batch_size=8, lr=0.1).build_algo()

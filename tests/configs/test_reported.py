@@ -17,7 +17,7 @@ BLOCKERS = {
     "RM346": "PPO(config={%s, 'clip_rewards': tune.grid_search([True, False])})",
     "RM347": "tune.run('IMPALA', config={%s, 'opt_type': 'rmsprop'})",
     "RM348": "PPO(config={%s, 'env': 'PongNoFrameskip-v4'})",
-    "RM360": "PPO(config={%s, 'policies': {'a': PolicySpec(config={'gamma': 0.5}), 'b': PolicySpec()}})",
+    "RM360": "PPO(config={%s, 'policies': {'a': PolicySpec(config={'explore': False})}})",
     "RM362": "PPO(config={%s, 'policy_mapping_fn': lambda a, episode, worker: worker.name})",
 }
 

@@ -206,11 +206,9 @@ def _is_left_empty(plan: ModelPlan) -> bool:
 
 def _renamed(plan: ModelPlan, entry: Entry, added: dict[str, str]) -> Iterator[Finding]:
     run, items = plan.run, []
-    others = [other for other in (*plan.top.given, *plan.top.model.entries) if other != entry]
-    others = [other for other in others if other.holder not in plan.top.model.bases]
-    if entry.form is Form.ARGUMENT and others:
+    if entry.form is Form.ARGUMENT and plan.top.is_spread:
         # `training(model=)` merged, and `rl_module(model_config=)` replaces.
-        chain = [e for e in plan.top.given if chain_end(e.holder) is chain_end(entry.holder)]
+        chain = plan.top.by_chain[chain_end(entry.holder)]
         if entry != max(chain, key=lambda e: module_of(e.value).start(e.value)):
             yield dropped(run, entry, _MOVED)
             return

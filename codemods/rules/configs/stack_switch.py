@@ -7,6 +7,7 @@ from ...configs.keys import SWITCHES
 from ...configs.replay import OLD_PRIORITIZED, replays
 from ...configs.rewrites import blocker, dict_text, dropped, movable_runs
 from ...configs.runs import Run
+from ...configs.settings import Settings
 from ...engine.edits import quoted, replace
 from ...engine.findings import Finding, Stage, pin, rule
 from ...index.flow import UNKNOWN
@@ -45,6 +46,9 @@ def _pins(run: Run) -> Iterator[Finding]:
         for entry in run.find(key) if run.pinned else ():
             if isinstance(entry.value, ast.Constant) and entry.value.value:
                 yield pin(entry.name, message, [replace(entry.value, "False")], [run.anchor])
+    buffers = run.inside("replay_buffer_config") if replays(run) else Settings()
+    for base in buffers.bases if not buffers.find("type") else ():
+        yield pin(base, message, put(base, "type", quoted(OLD_PRIORITIZED, base)), [run.anchor])
     missing = {key: value for key, value in wanted.items() if not run.find(key)}
     for base in run.settings.bases:
         if replays(run) and not run.find("replay_buffer_config"):
