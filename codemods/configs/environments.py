@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass, field
 
-from ..index.project import Project
+from ..index.project import Project, fact
 from ..index.syntax import argument, is_read, returns, text_of
 from .tracing import tracer
 
@@ -27,10 +27,19 @@ class Environment:
     atari: bool = False
 
 
+@fact
+def _creators_by_name(project: Project) -> dict[str, list[ast.expr]]:
+    found: dict[str, list[ast.expr]] = {}
+    for call in project.calls_to("ray.tune*.register_env"):
+        name = project.flow.constant(argument(call, 0, "name"))
+        creator = argument(call, 1, "env_creator")
+        if isinstance(name, str) and creator:
+            found.setdefault(name, []).append(creator)
+    return found
+
+
 def registered_creators(project: Project, name: str) -> list[ast.expr]:
-    calls = project.calls_to("ray.tune*.register_env")
-    named = (c for c in calls if project.flow.constant(argument(c, 0, "name")) == name)
-    return list(filter(None, (argument(call, 1, "env_creator") for call in named)))
+    return _creators_by_name(project).get(name, [])
 
 
 def _kinds(project: Project, value: ast.AST) -> list[ast.AST]:

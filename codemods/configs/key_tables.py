@@ -81,7 +81,7 @@ OLD_STACK_ONLY = {
     "enable_tf1_exec_eagerly": _ANY,
     "_tf_policy_handles_more_than_one_loss": _ANY,
     "_disable_initialize_loss_from_dummy_batch": _ANY,
-    "_fake_gpus": _ANY,
+    "_fake_gpus": Lapsed(_OFF, "Use `num_learners` without GPUs."),
     "simple_optimizer": _ANY,
     "compress_observations": _ANY,
     "remote_env_batch_wait_ms": _ANY,

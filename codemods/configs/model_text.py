@@ -204,4 +204,4 @@ def random_options(plan: ModelPlan) -> str | None:
 def key_text(plan: ModelPlan, entry: Entry) -> str:
     if isinstance(entry.name, ast.expr) and statement_of(entry.name) is statement_of(plan.place):
         return code(entry.name)
-    return quoted(entry.key or "", plan.place)
+    return quoted(plan.run.new_id(entry.key or ""), plan.place)

@@ -1,5 +1,6 @@
 """Which config uses which model class, with which options."""
 
+import ast
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from ..index.project import Project, fact
 from ..models.contract import ModelUse
 from .certainty import always_set
 from .model_plan import Mode, ModelPlan, Variant, model_plans
+from .registry import Choice
 from .rewrites import constants
 from .tracing import tracer
 
@@ -47,7 +49,9 @@ def _uses(plan: ModelPlan, variant: Variant) -> Iterator[ModelUse]:
     options = {key: variant.constant(key, UNKNOWN) for key in keys}
     unchanged = not run.multi_agent and run.constant("observation_filter", "NoFilter") == "NoFilter"
     envs = run.setting("env") if unchanged and variant.role != "q" else []
-    named = [(entry.value, choice) for entry, choice in variant.models]
+    named: list[tuple[ast.AST, Choice]] = [
+        (entry.value, choice) for entry, choice in variant.models
+    ]
     if variant.unseen:
         named.append((next(n for lay in variant.layers for n in lay.model.opaque), variant.unseen))
     for where, choice in named:

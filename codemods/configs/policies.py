@@ -81,8 +81,11 @@ def _holds_only_ids(node: ast.AST) -> bool:
 
 def _policy(project: Project, entry: Entry, node: ast.AST) -> Policy | None:
     parts: list[ast.expr | None]
-    if isinstance(node, ast.Tuple | ast.List) and len(node.elts) == len(_FIELDS):
-        parts = list(node.elts)
+    elements: list[ast.expr] = getattr(node, "elts", [])
+    if [isinstance(element, ast.Starred) for element in elements] == [False, True, False]:
+        parts = [elements[0], None, None, elements[2]]
+    elif len(elements) == len(_FIELDS):
+        parts = list(elements)
     elif isinstance(node, ast.Call) and project.names.matches(node.func, "ray.rllib.*PolicySpec"):
         if any(keyword.arg is None for keyword in node.keywords):
             return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..index.module import Module
 from ..index.project import Project, fact
 from ..index.syntax import argument, call_of, last_name, module_of, parent, text_of
+from .launches import launches
 from .links import is_linked
 from .tracing import tracer
 
@@ -97,6 +98,11 @@ def registrations(project: Project) -> list[Registration]:
     return found
 
 
+@fact
+def _scripts(project: Project) -> set[Module]:
+    return {module_of(launch.call) for launch in launches(project)}
+
+
 def _nearest(project: Project, found: list[Registration], near: list[Module]) -> list[Registration]:
     """Scripts reuse a name for different classes; each sees its own file and its imports."""
     if len(found) < 2:
@@ -168,7 +174,14 @@ def _add_named(
             found.by_dotted_path = True
             return
         fitting = fitting or [one for one in registered if one.names is None]
-    fitting = _nearest(project, fitting, near)
+    nearest = _nearest(project, fitting, near)
+    # A name that is picked at run time may be in a file that is imported at run time too.
+    scripts = _scripts(project) if name is None else None
+    fitting = [
+        r
+        for r in fitting
+        if r in nearest or (scripts is not None and module_of(r.call) not in scripts)
+    ]
     if not fitting:
         if name is None:
             _add_class(project, found, origin)
@@ -188,8 +201,9 @@ def _paired(project: Project, registration: Registration, name: str | None) -> l
     found: list[ast.AST] = []
     for origin in project.flow.origins(registration.call.args[0]):
         outer = parent(origin)
-        if text_of(origin) == name and isinstance(outer, ast.Dict) and origin in outer.keys:
-            found += project.flow.origins(outer.values[outer.keys.index(origin)])
+        if text_of(origin) == name and isinstance(outer, ast.Dict):
+            values = (v for k, v in zip(outer.keys, outer.values, strict=True) if k is origin)
+            found += (o for value in values for o in project.flow.origins(value))
         elif text_of(origin) == name:
             beside = [*getattr(outer, "elts", ()), *getattr(outer, "args", ())]
             found += (o for node in beside for o in project.flow.origins(node))

@@ -1,7 +1,7 @@
 """However a config is written, it comes out meaning the same."""
 
 import pytest
-from support.configs import migrate_script
+from support.configs import migrate_script, project
 from support.migration import migrate
 
 FORMS = {
@@ -209,3 +209,31 @@ def test_the_pin_comes_before_settings_that_merge_into_old_defaults(moved):
         "type": "MultiAgentPrioritizedReplayBuffer",
         "capacity": 9,
     }
+
+
+def test_a_config_that_is_saved_as_json_still_can_be(moved):
+    config = moved("""
+        import json
+
+        ModelCatalog.register_custom_model("net", Net)
+        config = {"env": "CartPole-v1", "model": {"custom_model": "net"}}
+        assert json.loads(json.dumps(config))["env"] == "CartPole-v1"
+    """)
+    assert config.rl_module_spec.module_class.__name__ == "Net"
+
+
+def test_a_name_from_the_command_line_keeps_registrations_that_are_imported_late():
+    files = project("""
+        import importlib, sys
+
+        ModelCatalog.register_custom_model("net", Net)
+        importlib.import_module(sys.argv[1])
+        PPO(config={"model": {"custom_model": sys.argv[2]}})
+    """)
+    files["plugin.py"] = """
+        from model import Other
+        from ray.rllib.models import ModelCatalog
+
+        ModelCatalog.register_custom_model("other", Other)
+    """
+    assert 'register_model("other", Other)' in migrate(files).files["plugin.py"]

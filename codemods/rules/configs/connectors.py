@@ -7,8 +7,8 @@ from ...configs.model_text import ports
 from ...configs.rewrites import beside, blocker, dropped, is_searched, movable_runs, moved, only
 from ...configs.runs import Run
 from ...configs.settings import Entry
-from ...engine.edits import block, code, operand, quoted, ref
-from ...engine.findings import Finding, Stage, note, rule
+from ...engine.edits import block, code, operand, quoted, ref, replace
+from ...engine.findings import Finding, Stage, automatic, note, rule
 from ...index.project import Project
 
 _SAMPLING, _LEARNING = "env_to_module_connector", "learner_connector"
@@ -119,6 +119,11 @@ def _replaced(
         elif not only(project, value, *_FILTERS):
             text = f"({text}) if {operand(value)} != {quoted('NoFilter', value)} else {off}"
         yield moved(run, entry, key, message, text)
+        for policy in run.policies.specs if not run.environment.flat else ():
+            if policy.observation_space:
+                reason = "The policy's observation space now comes from the filter."
+                changes = [replace(policy.observation_space, "None")]
+                yield automatic(policy.observation_space, reason, changes, [run.anchor])
         if run.multi_agent:
             yield note(
                 entry.name, "Each agent now has a filter, where each policy had.", [run.anchor]

@@ -1,6 +1,5 @@
 import ast
 from collections.abc import Iterator
-from typing import TypeGuard
 
 from ...configs.certainty import text_at
 from ...configs.editor import is_plain
@@ -12,7 +11,7 @@ from ...engine.findings import Finding, Stage, automatic, rule
 from ...index import lexical
 from ...index.project import Project
 from ...index.scopes import fresh_name
-from ...index.syntax import source_of
+from ...index.syntax import argument, source_of
 
 
 @rule(
@@ -47,7 +46,7 @@ def _limited(run: Run) -> Iterator[Finding]:
         or any(r.receiver in run.settings.nodes for r in run.settings.reads_of("env"))
     ):
         return
-    inner = (env.args[0] if _is_choice(project, env) else env for env in envs)
+    inner = (_choices(project, env) or env for env in envs)
     if any(is_searched(project, value) for value in (entry.value, *inner)):
         return
     if run.constant("soft_horizon") or run.constant("no_done_at_end"):
@@ -60,11 +59,12 @@ def _limited(run: Run) -> Iterator[Finding]:
             fresh_name("env", lexical.names(source_of(entry.value))),
         )
         change = replace(env, f"{limit}({code(env)}, {text})")
-        if _is_choice(project, env):
-            choices = env.args[0]
+        if choices := _choices(project, env):
             change = replace(choices, f"[{limit}({name}, {text}) for {name} in {operand(choices)}]")
         yield automatic(env, message, [change], [run.anchor])
 
 
-def _is_choice(project: Project, node: ast.expr) -> TypeGuard[ast.Call]:
-    return isinstance(node, ast.Call) and tracer(project).choices(node) is not None
+def _choices(project: Project, node: ast.expr) -> ast.expr | None:
+    """The list in `grid_search(...)` or `choice(...)`."""
+    chooses = isinstance(node, ast.Call) and tracer(project).choices(node) is not None
+    return argument(node, 0) if chooses and isinstance(node, ast.Call) else None

@@ -5,7 +5,7 @@ from ...configs.age import is_old
 from ...configs.rewrites import blocker, movable_runs
 from ...configs.runs import Run
 from ...engine.edits import Change, Edit, add_item, code, rename, replace
-from ...engine.findings import Finding, Stage, automatic, manual, rule
+from ...engine.findings import Finding, Stage, automatic, manual, pin, rule
 from ...index.project import Project
 from ...index.scopes import fresh_name
 from ...index.syntax import (
@@ -97,7 +97,10 @@ def mapping_function(project: Project) -> Iterator[Finding]:
         old = any(map(is_old, runs))
         if old and len(parameters) == 2 and not (later or function.args.kwarg):
             changes = [add_item(function, "**kwargs")]
-            yield automatic(function, "The mapping function may be given keywords.", changes, unit)
+            for finding in automatic, pin:  # Both stacks need it.
+                yield finding(
+                    function, "The mapping function may be given keywords.", changes, unit
+                )
         for use in (u for episode in parameters[1:2] for u in project.names.references(episode)):
             yield from _episode_use(runs[0], parent(use), unit)
 

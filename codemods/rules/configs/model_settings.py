@@ -15,7 +15,7 @@ from ...configs.model_text import (
 )
 from ...configs.policies_text import is_reference, policies_text
 from ...configs.rewrites import beside, blocker, dict_text, dropped, lost_reads, movable_runs, moved
-from ...configs.runs import made_for
+from ...configs.run import made_for
 from ...configs.settings import Entry, Form
 from ...configs.tracing import tracer
 from ...engine.edits import (

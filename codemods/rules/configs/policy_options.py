@@ -77,7 +77,7 @@ def _overrides(run: Run) -> Iterator[Finding]:
     here = site and all(statement_of(e.holder) is statement_of(site.holder) for e in entries)
     if site and here and policies.is_literal:
         items = {
-            policy.entry.key or "": dict_text(
+            run.new_id(policy.entry.key or ""): dict_text(
                 {e.key or "": code(e.value) for e in own}, site.holder
             )
             for policy in policies.specs

@@ -2,7 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.rewrites import beside, blocker, movable_runs
-from ...configs.runs import DEFAULT_POLICY, SHARED_POLICY
+from ...configs.run import DEFAULT_POLICY, SHARED_POLICY
 from ...engine.edits import quoted, rename
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project

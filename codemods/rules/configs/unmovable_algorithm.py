@@ -6,7 +6,8 @@ from ...configs.algorithms import REMOVED
 from ...configs.launches import Trainable, named_algorithms
 from ...configs.model_plan import is_random
 from ...configs.rewrites import blocker, movable_runs
-from ...configs.runs import Run, made_for, runs
+from ...configs.run import made_for
+from ...configs.runs import Run, runs
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
 

@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.runs import DEFAULT_POLICY, SHARED_POLICY, runs
+from ...configs.run import DEFAULT_POLICY, SHARED_POLICY
+from ...configs.runs import runs
 from ...engine.edits import quoted, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project

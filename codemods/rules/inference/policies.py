@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.runs import DEFAULT_POLICY
+from ...configs.run import DEFAULT_POLICY
 from ...engine.edits import Change, block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project

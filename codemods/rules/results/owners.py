@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from ...configs.age import is_old
 from ...configs.model_plan import Mode, model_plans
-from ...configs.runs import DEFAULT_POLICY, Run, runs, runs_near, runs_of
+from ...configs.run import DEFAULT_POLICY
+from ...configs.runs import Run, runs, runs_near, runs_of
 from ...engine.blocks import BLOCKS_MODULE
 from ...engine.findings import Changes, Finding, Where, automatic, manual, note
 from ...index.imports import import_word, imported_name

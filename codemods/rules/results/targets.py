@@ -1,6 +1,6 @@
 """The new path of a result in the light of the runs' settings."""
 
-from ...configs.runs import DEFAULT_POLICY, SHARED_POLICY
+from ...configs.run import DEFAULT_POLICY, SHARED_POLICY
 from ...engine.findings import Stage
 from .owners import Owners
 from .paths import AGENT_STEPS, EPISODES, EVALUATION, LEARNERS, STEPS, Gone, Moved, Path, Read
