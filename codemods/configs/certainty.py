@@ -7,10 +7,10 @@ from ..engine.edits import code, quoted
 from ..index.flow import UNKNOWN
 from ..index.project import Project
 from ..index.scopes import definitions, scope_of
-from ..index.syntax import ancestors, block_of, dict_items, module_of, parent, statement_of
+from ..index.syntax import ancestors, block_of, dict_items, module_of, parent, statement_of, within
 from .editor import chain_end
-from .files.shadow import holder_in_effect
-from .settings import Entry
+from .settings import Entry, Settings
+from .tracing import tracer
 
 _BRANCHING = (ast.If, ast.For, ast.While, ast.Try, ast.ExceptHandler, ast.match_case)
 
@@ -27,29 +27,74 @@ def conditions(node: ast.AST) -> set[int]:
     return found
 
 
-def _covers(entry: Entry, base: ast.expr | None, bases: Sequence[ast.expr]) -> bool:
-    holder = holder_in_effect(entry.holder, base)
-    if base is not None and chain_end(holder) is chain_end(base):
-        return True
-    if holder in bases or any(chain_end(holder) is chain_end(other) for other in bases):
-        return False
-    if dict_items(holder) is not None and not isinstance(parent(holder), ast.Call | ast.Dict):
-        return False  # A dict in a variable, which may or may not be merged in.
-    if base is None or scope_of(holder) is scope_of(base):
-        return conditions(holder) <= (conditions(base) if base else set())
-    receiver: ast.AST | None = holder
-    while receiver is not None and not isinstance(receiver, ast.Name):
-        receiver = getattr(receiver, "func", None) or getattr(receiver, "value", None)
-    passed_in = receiver is None or any(isinstance(b, ast.arg) for b in definitions(receiver))
-    return not conditions(holder) and not passed_in
-
-
 def always_set(
-    bases: Sequence[ast.expr], entries: Sequence[Entry], only: ast.expr | None = None
+    project: Project, settings: Settings, entries: Sequence[Entry], only: ast.expr | None = None
 ) -> bool:
-    """Whether one of the entries is reached, from every base or from `only` that one."""
-    starts = [only] if only else bases or [None]
-    return all(any(_covers(entry, base, bases) for entry in entries) for base in starts)
+    """Whether one of the entries is reached, from every base or from `only` that one.
+
+    They may be entries of a dict inside the settings. In doubt the answer is no.
+    """
+    bases = settings.bases or ([] if settings.opaque else settings.parts)
+    ends, holders = set(map(chain_end, bases)), {chain_end(entry.holder) for entry in entries}
+    later = [entry for entry in entries if chain_end(entry.holder) not in ends]
+
+    def is_covered(base: ast.expr | None) -> bool:
+        if base and (
+            chain_end(base) in holders or not holders.isdisjoint(_unpacked(project, base))
+        ):
+            return True
+        return any(_covers(project, settings, entry, base) for entry in later)
+
+    return bool(entries) and all(map(is_covered, [only] if only else bases or [None]))
+
+
+def _unpacked(project: Project, base: ast.expr) -> list[ast.AST]:
+    """The dicts that are sure to be copied into this one."""
+    origins = (project.flow.origins(value) for key, value in dict_items(base) or () if key is None)
+    return [found[0] for found in origins if len(found) == 1]
+
+
+def _covers(project: Project, settings: Settings, entry: Entry, base: ast.expr | None) -> bool:
+    """Whether every value from the base passes this entry before it is copied or launched."""
+    receiver = _receiver(settings, entry)
+    if receiver is None:
+        return False
+    scope, here = scope_of(receiver), _position(receiver)
+    forks = (fork for fork in settings.forks if scope_of(fork) is scope)
+    if any(_position(fork) < here or within(fork, receiver) for fork in forks):
+        return False
+    if base is None:
+        return not conditions(receiver)
+    if base not in tracer(project).made_at(receiver):
+        return False
+    if scope is scope_of(base):
+        return conditions(entry.holder) <= conditions(base)
+    root = receiver
+    while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
+        root = root.func if isinstance(root, ast.Call) else root.value
+    binders = definitions(root) if isinstance(root, ast.Name) else []
+    is_constructor = getattr(scope, "name", None) == "__init__"
+    passed_in = not is_constructor and any(isinstance(binder, ast.arg) for binder in binders)
+    return not passed_in and not conditions(entry.holder)
+
+
+def _position(node: ast.AST) -> tuple[int, int]:
+    return statement_of(node).lineno, statement_of(node).col_offset
+
+
+def _receiver(settings: Settings, entry: Entry) -> ast.AST | None:
+    """The config that an assignment, a builder or an `update` changes."""
+    node: ast.AST = entry.holder
+    while dict_items(node) is not None:  # Only a dict that is merged in on the spot counts.
+        outer = parent(node)
+        node = parent(outer) if isinstance(outer, ast.keyword) else outer
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
+            node = node.targets[0]
+    while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+        if settings.holds(node):
+            return node
+    return None
 
 
 def literal(value: object, near: ast.AST) -> str:

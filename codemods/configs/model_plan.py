@@ -45,6 +45,7 @@ class Mode(enum.Enum):
 class Layer:
     """One model dict: a config's, a policy's or a sub-model's."""
 
+    project: Project
     owner: Settings
     key: str
     model: Settings
@@ -70,12 +71,16 @@ class Layer:
         return [entry for entry in self.model.entries if entry.key == key]
 
     def always(self, key: str) -> bool:
-        entries, bases = self.entries(key), self.owner.bases or self.owner.parts
+        project, entries = self.project, self.entries(key)
         if self.model.absent or (self.owner.absent and not self.owner.bases):
             return False
         if not self.model.bases:
-            return always_set(bases, entries)
-        return always_set(self.model.bases, entries) and always_set(bases, self.given)
+            return always_set(project, self.owner, entries)
+        assigned = [entry for entry in entries if entry.holder not in self.model.bases]
+        inside = always_set(project, self.model, entries) or always_set(
+            project, self.owner, assigned
+        )
+        return inside and always_set(project, self.owner, self.given)
 
     @property
     def literal(self) -> ast.expr | None:
@@ -289,7 +294,7 @@ def has_own_options(run: Run) -> bool:
 
 
 def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
-    top, specs = Layer(run.settings, "model", run.model), run.policies.specs
+    top, specs = Layer(run.project, run.settings, "model", run.model), run.policies.specs
     has_spec = bool(run.find("rl_module_spec"))
     own = [] if has_spec else [p for p in specs if p.model.nodes or is_random(run.project, p)]
     if not (top.given or top.model.entries or own or (is_old(run) and run.settings.bases)):
@@ -301,13 +306,15 @@ def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
     variants = [Variant(run, [top])]
     if own:
         trained = (policy for policy in specs if not is_random(run.project, policy))
-        variants = [Variant(run, [top, Layer(p.config, "model", p.model)], p) for p in trained]
+        variants = [
+            Variant(run, [top, Layer(run.project, p.config, "model", p.model)], p) for p in trained
+        ]
         if run.policies.opaque or run.policies.mapping.opaque:
             variants.append(Variant(run, [top]))
     plan = ModelPlan(run, top, variants, per_policy=bool(own))
     if run.algorithm in ("SAC", "CQL") and not run.on_new_stack:
         for key, role in SAC_ROLES.items():
-            layer = Layer(run.settings, key, run.inside(key))
+            layer = Layer(run.project, run.settings, key, run.inside(key))
             plan.sub_models.append(Variant(run, [layer], role=role))
     plan.site = _site(plan)
     if run.on_new_stack or _fits_rays_module(plan):
@@ -330,7 +337,7 @@ def _site(plan: ModelPlan) -> Entry | None:
     if builder := unpacking_call(top):
         return Entry("model", builder.func, builder, builder, Form.ARGUMENT, builder)
     given = top.given or [e for variant in plan.sub_models for e in variant.layers[0].given][-1:]
-    if len(given) == 1 and is_plain(given[0]) and always_set(run.settings.bases, given):
+    if len(given) == 1 and is_plain(given[0]) and always_set(run.project, run.settings, given):
         return given[0]
     named = top.entries("custom_model")
     return (

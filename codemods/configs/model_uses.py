@@ -36,7 +36,7 @@ def _custom_values(variant: Variant) -> dict[str, Any]:
         certain = (
             given
             and not custom.absent
-            and always_set(custom.bases or variant.run.settings.bases, entries)
+            and always_set(project, custom if custom.bases else variant.run.settings, entries)
         )
         found[key] = values[0] if certain and all(v == values[0] for v in values) else UNKNOWN
     return found

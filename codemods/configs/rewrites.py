@@ -196,6 +196,6 @@ def unless_folded(
     """Writes out an old default where none of the groups gives the key its value."""
     sites = [group.site for group in groups or ()]
     for base in run.settings.bases if groups is not None else ():
-        if not always_set(run.settings.bases, sites, base):
+        if not always_set(run.project, run.settings, sites, base):
             changes = editor(run.project).put(base, key, value)
             yield automatic(base, message, changes, [run.anchor])

@@ -155,7 +155,10 @@ class Run:
         return outer[0] if inside and len(outer) == 1 else None
 
     def always_sets(self, key: str) -> bool:
-        return always_set(self.settings.bases, self.find(key))
+        own, inner = self.settings.find(key), self.multiagent.find(key)
+        if inner and self.multiagent.bases and always_set(self.project, self.multiagent, inner):
+            own += self.settings.find("multiagent")
+        return always_set(self.project, self.settings, own + inner)
 
     def find(self, *settings: str) -> list[Entry]:
         """The top-level entries for these canonical keys, and those in `multiagent`."""

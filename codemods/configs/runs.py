@@ -159,6 +159,7 @@ def _joined(project: Project, traced: list[tuple[Settings, list[Launch]]]) -> li
             run.launches.append(Launch(call, None, [], argument(call, 0, "env")))
             held = tracer(project).trace([], held=_algorithm_configs(project, call))
             run.settings = merged([run.settings, held])
+        run.settings.forks += (launch.call for launch in run.launches)
         found.append(run)
     return found
 

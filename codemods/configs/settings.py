@@ -81,8 +81,18 @@ class Settings:
     """Where it is None."""
     searched: list[ast.AST] = field(default_factory=list)
     """Tune search spaces that choose among whole values."""
+    forks: list[ast.AST] = field(default_factory=list)
+    """Copies and launches, which a later change does not reach."""
     nodes: list[ast.AST] = field(default_factory=list)
     """Every expression, target and parameter that can hold it."""
+
+    @cached_property
+    def _held(self) -> set[ast.AST]:
+        return set(self.nodes)
+
+    def holds(self, node: ast.AST) -> bool:
+        """For use once tracing has finished."""
+        return node in self._held
 
     def find(self, *settings: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.setting in settings]

@@ -17,6 +17,7 @@ from ..index.syntax import (
     last_name,
     own_nodes,
     parent,
+    self_parameter,
     text_of,
 )
 from .algorithms import algorithm_class
@@ -38,12 +39,14 @@ class Tracer:
         self._before: dict[ast.AST, list[ast.AST]] = {}
         self._after: dict[ast.AST, list[ast.AST]] = {}
         self._elements: dict[ast.AST, list[ast.AST]] = {}
+        self._made_at: dict[ast.AST, list[ast.expr]] = {}
         self._depth = 0
 
     def connect(self, source: ast.AST, target: ast.AST) -> None:
         """Adds a step that a library takes, such as Tune's from a config to a trainable."""
-        self._before.setdefault(target, []).append(source)
-        self._after.setdefault(source, []).append(target)
+        if source not in self._before.setdefault(target, []):
+            self._before[target].append(source)
+            self._after.setdefault(source, []).append(target)
 
     def trace(
         self, seeds: Iterable[ast.AST], parts: Iterable[ast.AST] = (), held: Iterable[ast.AST] = ()
@@ -60,9 +63,11 @@ class Tracer:
 
     def made_at(self, seed: ast.AST) -> list[ast.expr]:
         """The bases and parts that lie behind a value. Much cheaper than `trace`."""
-        walk = _Walk(self)
-        walk.back(seed, is_part=False)
-        return [*walk.found.bases, *walk.found.parts]
+        if seed not in self._made_at:
+            walk = _Walk(self)
+            walk.back(seed, is_part=False)
+            self._made_at[seed] = [*walk.found.bases, *walk.found.parts]
+        return self._made_at[seed]
 
     def inside(self, outer: Settings, *settings: str) -> Settings:
         """The dict under a key."""
@@ -112,6 +117,21 @@ class Tracer:
         if isinstance(method, ast.Attribute) and method.attr in _RETURNS_CONFIG:
             return [method.value]
         return None
+
+    def is_shared(self, copy: ast.AST) -> bool:
+        """Whether what is copied may have other uses."""
+        for source in self.copied(copy) or ():
+            binders = self.project.names.targets(source) if isinstance(source, ast.Name) else []
+            if len(binders) == 1 and len(self.project.names.references(binders[0])) == 1:
+                return isinstance(binders[0], ast.alias | ast.arg) and not self.is_root(source)
+            return not isinstance(source, ast.Call) and not self.is_root(source)
+        return False
+
+    def own_selves(self, root: ast.AST) -> list[ast.arg]:
+        """`self` in the methods of the project's config class, if the root is made from one."""
+        cls = self._flow.class_of(root)
+        line = self.project.classes.own_mro(cls) if cls else []
+        return [found for owner in line for found in map(self_parameter, owner.body) if found]
 
     def merged_in(self, node: ast.AST) -> list[ast.expr]:
         """The inputs of a merge, the base first."""
@@ -236,6 +256,8 @@ class _Walk:
             elif isinstance(node, ast.expr) and tracer.is_root(node):
                 self._rooted = True
                 found.bases.append(node)
+                for parameter in tracer.own_selves(node):
+                    tracer.connect(node, parameter)
                 if isinstance(node, ast.Call) and last_name(node) == "from_dict":
                     stack += ((given, True) for given in node.args)
             elif steps := tracer.copied(node):
@@ -290,6 +312,8 @@ class _Walk:
         tracer, builder, outer = self._tracer, self._builders[node], parent(node)
         if node in self.found.searched:
             return
+        if last_name(node) in ("copy", "deepcopy") and tracer.is_shared(node):
+            self.found.forks.append(node)
         consumer = parent(outer) if isinstance(outer, ast.keyword) else outer
         if node in (inputs := tracer.merged_in(consumer)):
             # Such a helper may change its first argument; its insides are not about one config.

@@ -191,3 +191,43 @@ def test_a_fragment_that_ray_one_adjusted(moved):
     """
     assert moved(script.format(200)).rollout_fragment_length == "auto"
     assert moved(script.format(100)).rollout_fragment_length == 100
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """
+        base = PPOConfig().training(lr=0.1)
+        other = base.copy().training(lr_schedule=[[0, 1], [1, 2]], model={"custom_model": Net})
+        config = base.copy().environment(Counter)
+        """,
+        """
+        base = {"env": Counter, "lr": 0.1}
+        other, config = {**base}, {**base}
+        other["lr_schedule"] = [[0, 1], [1, 2]]
+        other["model"] = {"custom_model": Net}
+
+        def main():
+            PPO(config=other), PPO(config=config)
+        """,
+    ],
+)
+def test_what_one_copy_sets_does_not_reach_another(script, moved):
+    config = moved(script)
+    assert config.lr == 0.1
+    assert type(config.get_rl_module_spec(env=config.env()).build()).__name__ == "DefaultModule"
+
+
+def test_a_config_class_of_the_project(moved):
+    config = moved("""
+        class Tuned(DQNConfig):
+            def __init__(self):
+                super().__init__()
+                self.rollouts(num_rollout_workers=1)
+                self.exploration(exploration_config={"final_epsilon": 0.3})
+                self.training(model={"custom_model": Net})
+
+        config = Tuned().environment(Counter)
+    """)
+    assert (config.num_env_runners, config.epsilon[-1][1]) == (1, 0.3)
+    assert type(config.get_rl_module_spec(env=config.env()).build()).__name__ == "Net"

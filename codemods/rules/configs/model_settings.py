@@ -265,6 +265,10 @@ def _flattened(plan: ModelPlan, entry: Entry) -> Change:
     parts = inner.keys if isinstance(inner, ast.Dict) else getattr(inner, "keywords", [])
     values = [value for _, value in dict_items(inner) or ()]
     spans = [(module.start(p), module.end(v)) for p, v in zip(parts, values, strict=True)]
+    if len(spans) > 1 and module.starts_line(spans[0][0]):  # Comments stay between the entries.
+        return Edit(
+            module.start(entry.name), module.end(inner), code_between(spans[0][0], spans[-1][1])
+        )
     separator = ",\n" if module.starts_line(module.start(entry.name)) else ", "
     text = separator.join(code_between(start, end) for start, end in spans)
     return Edit(module.start(entry.name), module.end(inner), text)

@@ -38,7 +38,7 @@ def old_model_key(project: Project) -> Iterator[Finding]:
 
 
 def _shared_layers(run: Run) -> Iterator[Finding]:
-    key, top = "vf_share_layers", Layer(run.settings, "model", run.model)
+    key, top = "vf_share_layers", Layer(run.project, run.settings, "model", run.model)
     entries, message = run.settings.find(key), f"`{key}` belongs in `model`."
     if len(entries) != 1 or not is_plain(entry := entries[0]) or run.settings.reads_of(key):
         return

@@ -53,7 +53,9 @@ def _is_uniform(run: Run, key: str) -> bool:
     if not policies.specs or policies.opaque or mapping.opaque or run.settings.reads_of(key):
         return False
     trained = [policy.config for policy in policies.specs if not is_random(run.project, policy)]
-    if not all(c.find(key) and not c.absent and always_set(c.parts, c.find(key)) for c in trained):
+    if not all(
+        c.find(key) and not c.absent and always_set(run.project, c, c.find(key)) for c in trained
+    ):
         return False
     values = {run.project.flow.constant(e.value) for config in trained for e in config.find(key)}
     return len(values) == 1 and isinstance(values.pop(), int | float) and bool(run.settings.bases)
