@@ -34,7 +34,7 @@ def environment_left(project: Project) -> Iterator[Finding]:
     others = [
         c for c in found.classes if c not in old_classes(project) and has_other_base(project, c)
     ]
-    for cls in [*others, *project.classes.descendants(*_petting_zoo(project))]:
+    for cls in [*others, *project.classes.descendants(*petting_zoo_games(project))]:
         if _returns_four(cls):
             yield manual(
                 cls,
@@ -52,7 +52,7 @@ def environment_left(project: Project) -> Iterator[Finding]:
         )
 
 
-def _petting_zoo(project: Project) -> list[ast.ClassDef]:
+def petting_zoo_games(project: Project) -> list[ast.ClassDef]:
     classes = (node for node in reach(project).code if isinstance(node, ast.ClassDef))
     found = (cls for cls in classes if project.classes.inherits(cls, "pettingzoo.*"))
     return sorted(found, key=lambda cls: (cls.name, cls.lineno))
