@@ -63,7 +63,8 @@ def code_between(start: int, end: int) -> str:
 def operand(node: ast.expr) -> str:
     """`code`, in brackets unless it can be followed by `.name` or an operator as it is."""
     tight = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Dict, ast.List, ast.Constant)
-    broken = node.lineno != node.end_lineno and not isinstance(node, ast.Dict | ast.List)
+    bare = node.func if isinstance(node, ast.Call) else node  # Arguments have brackets already.
+    broken = bare.lineno != bare.end_lineno and not isinstance(bare, ast.Dict | ast.List)
     return code(node) if isinstance(node, tight) and not broken else f"({code(node)})"
 
 

@@ -3,12 +3,14 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.age import is_for_ray_one
 from ...configs.launches import trainables_of
-from ...engine.edits import Change, operand, rename, replace
+from ...engine.edits import Change, block, operand, rename, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.syntax import call_of, last_name, parent
-from .actions import algorithm_calls
+from ...index.syntax import call_of, is_name, last_name, parent
+from ..imports.version_pins import is_pinned_before
+from .actions import algorithm_calls, as_function_call
 from .roles import Role, accesses, algorithm_attributes, defines, roles
 
 _GROUPS = {"workers": "env_runner_group", "evaluation_workers": "eval_env_runner_group"}
@@ -85,16 +87,34 @@ def _renamed(project: Project) -> Iterator[tuple[ast.AST, list[Change]]]:
 def saved_path(project: Project) -> Iterator[Finding]:
     """`save` returns a result object, where it returned the checkpoint's path.
 
-    The path is taken from it if the code treats the value as text.
+    The path is taken from it if the code treats the value as text. Before Ray 2.7, `save` also
+    made a numbered folder for each checkpoint, where it now overwrites the last one. Code that
+    imports `ray.rllib.agents` or pins such a Ray keeps those folders, through a building block.
     """
     for node in algorithm_attributes(project):
         call = call_of(node) if node.attr == "save" else None
         outers = [parent(use) for use in project.flow.uses(call)] if call else []
         if any(getattr(outer, "attr", None) in ("checkpoint", "metrics") for outer in outers):
             continue
-        if call and any(_takes_text(project, outer) for outer in outers):
+        if call and _made_numbered_folders(project, node, call):
+            changes = as_function_call(call, block("save_numbered", "save_numbered"))
+            yield automatic(call, "Each checkpoint keeps a folder of its own.", changes)
+        elif call and any(_takes_text(project, outer) for outer in outers):
             changes = [replace(call, f"{operand(call)}.checkpoint.path")]
             yield automatic(call, "`save` no longer returns the path itself.", changes)
+
+
+def _made_numbered_folders(project: Project, method: ast.Attribute, call: ast.Call) -> bool:
+    if project.flow.callees(call) or roles(project).of(method.value) != {Role.ALGORITHM}:
+        return False
+    if len(call.args) > 1 or any(keyword.arg != "checkpoint_dir" for keyword in call.keywords):
+        return False
+    if isinstance(method.value, ast.Call) and is_name(method.value.func, "super"):
+        return False
+    runs = roles(project).owners(method.value).runs
+    if any(run.on_new_stack for run in runs):
+        return False
+    return any(map(is_for_ray_one, runs)) or is_pinned_before(project, 7)
 
 
 def _takes_text(project: Project, outer: ast.AST) -> bool:
