@@ -34,6 +34,6 @@ def step_counter(project: Project) -> Iterator[Finding]:
         if is_steps and (isinstance(whole, ast.Call) or is_read(whole)):
             text = f"{block('steps_sampled', 'steps_sampled')}({code(node.value)})"
             yield owners.automatic(node, "The step count is now a metric.", [replace(whole, text)])
-        elif owners.leave_old_stack and (not step or key.startswith("num_")):
+        elif owners.have_old_configs and (not step or key.startswith("num_")):
             message = f"The new stack does not keep `{node.attr}` up. Use `algorithm.metrics.peek`."
             yield owners.manual(node, message)

@@ -43,7 +43,8 @@ def policy_object(project: Project) -> Iterator[Finding]:
     empty dict. Changes to the model or to the policy's settings are reported, since
     `get_module()` is the env runner's copy and training would not see them.
     """
-    sources = list(_sources(project))
+    sources = sorted(_sources(project), key=lambda pair: pair[1].guessed)
+    settled: set[ast.AST] = set()
     for source, owners in sources:
         problems: list[Finding] = []
         found: list[tuple[ast.AST, list[Change]]] = []
@@ -64,7 +65,8 @@ def policy_object(project: Project) -> Iterator[Finding]:
             message = "RLlib's default module has other layer names, and no critic on env runners."
             yield owners.note(source, message)
         for where, changes in () if problems and owners.guessed else found:
-            if changes:
+            if changes and not (owners.guessed and where in settled):
+                settled.add(where)
                 yield owners.automatic(where, "The policy is now a module.", changes)
     for node in project.references("ray.rllib.*Policy") if sources else ():
         check = enclosing(node, ast.Call) or node

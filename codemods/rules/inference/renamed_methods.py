@@ -51,6 +51,10 @@ def renamed_method(project: Project) -> Iterator[Finding]:
 
 def _is_group(project: Project, method: ast.Attribute) -> bool:
     found = roles(project).of(method.value)
+    origins = project.flow.origins(method.value)
+    holders = (o.value for o in origins if isinstance(o, ast.Attribute) and o.attr in _GROUPS)
+    if any(roles(project).of(holder) != {Role.OTHER} for holder in holders):
+        return True
     return Role.GROUP in found or (found == {Role.UNKNOWN} and not defines(project, method.attr))
 
 

@@ -39,7 +39,7 @@ def policy_method(project: Project) -> Iterator[Finding]:
     """
     found = roles(project)
     nodes = [node for node in algorithm_attributes(project) if node.attr in _COMMON_NAMES]
-    nodes = [node for node in nodes if found.owners(node.value).leave_old_stack]
+    nodes = [node for node in nodes if found.owners(node.value).have_old_configs]
     for node in accesses(project, *_METHODS):
         held = found.of(node.value)
         if Role.ALGORITHM in held or (held == {Role.UNKNOWN} and not defines(project, node.attr)):

@@ -54,7 +54,7 @@ def env_runner_access(project: Project) -> Iterator[Finding]:
             yield owners.automatic(node, "The weights are now the learners'.", changes)
             continue
         try:
-            if changes := runner_attribute(project, node, owners.leave_old_stack):
+            if changes := runner_attribute(project, node, owners.have_old_configs):
                 yield owners.automatic(node, f"A runner's `{node.attr}` has changed.", changes)
         except Unconvertible as problem:
             message = f"A worker's `{node.attr}` has no counterpart on the new stack. {problem}"

@@ -71,7 +71,12 @@ class Owners:
 
         Only then is code changed that would also run, as it is, on the new one.
         """
-        return any(map(is_old, self.runs)) or (self.dated and not self.on_new_stack)
+        return self.have_old_configs or (self.dated and not self.on_new_stack)
+
+    @property
+    def have_old_configs(self) -> bool:
+        """The part of `leave_old_stack` that a second run still sees. Reports must rest on it."""
+        return any(map(is_old, self.runs))
 
     @property
     def multi_agent(self) -> bool | None:
