@@ -1,6 +1,9 @@
 """One parsed Python file, indexed in a single walk."""
 
 import ast
+import contextlib
+import symtable
+import sys
 import warnings
 from collections import defaultdict
 from functools import cached_property
@@ -21,6 +24,10 @@ _FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), ast.Global: (), ast.No
 def parse(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Odd escapes in the user's strings are not our business.
+        if sys.version_info < (3, 11) and len(text) > 20_000:
+            # There, `ast.parse` crashes the process on a very long chain; this raises an error.
+            with contextlib.suppress(SyntaxError):
+                symtable.symtable(text, "", "exec")
         return ast.parse(text)
 
 
