@@ -85,7 +85,10 @@ PRIVATE = (
 _ARGUMENTS = {
     "api_stack": SWITCHES,
     "callbacks": ("callbacks", "on_train_result", "on_algorithm_init", "on_episode_end"),
-    "environment": ("env", "env_config", "clip_rewards", "observation_space", "action_space"),
+    "environment": (
+        *("env", "env_config", "clip_rewards", "observation_space", "action_space"),
+        "disable_env_checking",
+    ),
     "framework": ("framework",),
     "env_runners": (
         *("num_env_runners", "num_envs_per_env_runner", "num_cpus_per_env_runner"),

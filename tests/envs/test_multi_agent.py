@@ -50,6 +50,7 @@ def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv", copies
         {"declaration": "self._agent_ids = {'a', 'b'}", "bases": "gym.Env, MultiAgentEnv"},
         {"declaration": "self.agents = ['a', 'b']"},
         {"declaration": "self.agents = {'a': Player(), 'b': Player()}", "bases": "object"},
+        {"declaration": "self.observation_spaces = dict.fromkeys('ab', self.observation_space)"},
         {"observations": "{'a': np.ones(1, 'f'), 'b': np.ones(1, 'f')}"},
         {
             "declaration": "self.agents = [Player(), Player()]",

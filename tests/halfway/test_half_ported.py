@@ -55,6 +55,17 @@ def ported(**faults):
         {"forward": SAMPLE + "return {Columns.ACTIONS: actions}"},
         {"forward": SAMPLE + 'return {"actions": actions, "action_dist_inputs": logits}'},
         {"kwargs": "", "api": ""},
+        {
+            "forward": "for f in nn.ModuleList([self.pi]):\n            x = f(hidden)\n"
+            "        return x"
+        },
+        {
+            "api": "",
+            "forward": OUTPUT.replace(
+                "logits}", "logits, Columns.VF_PREDS: self.vf(hidden)[:, 0]}"
+            ),
+            "values": "",
+        },
         {"forward": STASH, "values": f"{VALUES}return self.vf(self.hidden)"},
         {
             "api": "",
@@ -114,7 +125,8 @@ def test_what_cannot_be_repaired_is_reported(faults, code):
     [
         {},
         {
-            "forward": "out = {}\n        out[Columns.ACTION_DIST_INPUTS] = logits\n        return out"
+            "forward": "out = {}\n        out[Columns.ACTION_DIST_INPUTS] = logits\n"
+            "        return out"
         },
         {"forward": "return self.outputs(logits)"},
         {

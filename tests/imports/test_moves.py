@@ -1,4 +1,5 @@
 import pytest
+from rllib_migrate.codemods.rules.imports.tables import GONE_FROM_ALGORITHMS
 from support.migration import migrate
 
 
@@ -107,3 +108,17 @@ def test_look_alikes_stay():
     done = migrate(files)
     assert done.files == done.before
     assert not done.reports
+
+
+@pytest.mark.parametrize("name", GONE_FROM_ALGORITHMS)
+def test_a_removed_class_attribute_is_reported(name):
+    from ray.rllib.algorithms.ppo import PPO
+
+    assert not hasattr(PPO, name)
+    done = stage_one(f"from ray.rllib.agents.ppo import PPOTrainer\nPPOTrainer.{name}\n")
+    assert done.codes("manual") == ["RM105"]
+
+
+def test_a_lookup_that_asks_for_the_config_is_reported():
+    text = "from ray.rllib.agents.registry import get_trainer_class as get\nget('PPO', True)\n"
+    assert stage_one(text).codes("manual") == ["RM105"]

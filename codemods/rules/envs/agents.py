@@ -26,6 +26,7 @@ from .reach import reach, runs_using
 from .tables import OTHER_TRAINERS
 
 _SPACES = ("observation_space", "action_space")
+_SAYS_KEYED_BY_AGENT = ("_spaces_in_preferred_format", "_obs_space_in_preferred_format")
 _ID_LISTS = ("agents", "possible_agents", "agent_ids", "_agent_ids", "get_agent_ids", "keys")
 
 
@@ -47,7 +48,7 @@ class _Declared:
     def has(self, name: str) -> bool:
         """Whether the attribute holds a value by then."""
         stores = [a for a in self.early if a.attr == name and not is_read(a)]
-        if any(self.project.flow.constant(store) is not None for store in stores):
+        if any(self.project.flow.constant(store) not in (None, False) for store in stores):
             return True
         return any(
             has_decorator(member, "property")
@@ -100,7 +101,19 @@ class _Declared:
         for name in "agents", "agent_ids":
             if self.holds_ids(name):
                 return f"list({self.own}.{name})"
-        return self._ids_of_reset()
+        if self.has("observation_spaces"):
+            return f"list({self.own}.observation_spaces)"
+        if self.has("observation_space") and any(map(self.has, _SAYS_KEYED_BY_AGENT)):
+            return f"list({self.own}.observation_space.keys())"
+        return self._ids_of_game() or self._ids_of_reset()
+
+    def _ids_of_game(self) -> str | None:
+        """Those of a PettingZoo game that the constructor keeps and asks for its agents."""
+        for access in self.early if "pettingzoo" in module_of(self.cls).text else ():
+            asked = getattr(parent(access), "attr", None)
+            if asked in ("agents", "possible_agents") and self.has(access.attr):
+                return f"list({self.own}.{access.attr}.possible_agents)"
+        return None
 
     def _ids_of_reset(self) -> str | None:
         """The keys of the observations that `reset` builds, if `step` builds the same."""
@@ -108,8 +121,9 @@ class _Declared:
         for name in "reset", "step":
             method = self.project.classes.method(self.cls, name)
             for statement in returns(method) if method else ():
-                first = getattr(statement.value, "elts", [statement])[:1]
-                origins += (o for node in first for o in self.project.flow.origins(node))
+                for result in self.project.flow.origins(statement.value or statement):
+                    first = getattr(result, "elts", [result])[:1]
+                    origins += (o for node in first for o in self.project.flow.origins(node))
         if origins and all(isinstance(origin, ast.Dict) for origin in origins):
             keys = [key for origin in origins for key in self._literal_keys(origin)]
             if keys and all(key and self._is_fixed(key) for key in keys):

@@ -5,7 +5,7 @@ from ...engine.edits import Change, add_item, code, ref, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.scopes import binders_in, scope_of
-from ...index.syntax import ancestors, argument, dict_items, is_read, last_name, parent, returns
+from ...index.syntax import ancestors, argument, is_read, last_name, parent, returns
 from .modules import (
     ACTOR_CRITICS,
     FORWARDS,
@@ -27,7 +27,7 @@ _TENSOR_METHODS = (
 )
 
 
-def _column(name: str) -> str:
+def column(name: str) -> str:
     return f"{ref('ray.rllib.core.Columns')}.{name.upper()}"
 
 
@@ -66,7 +66,7 @@ def bare_tensor(project: Project) -> Iterator[Finding]:
                 and algorithms_of(project, cls) <= _FROM_LOGITS
                 and not _is_choice(project, logits)
             ):
-                change = replace(value, f"{{{_column(INPUTS)}: {code(logits)}}}")
+                change = replace(value, f"{{{column(INPUTS)}: {code(logits)}}}")
                 yield automatic(value, f"`{method.name}` returns a dict of columns.", [change])
             else:
                 yield manual(
@@ -101,7 +101,22 @@ def _is_tensor(project: Project, node: ast.AST, seen: tuple[ast.AST, ...] = ()) 
                 )
         return False
 
-    return all(map(is_one, project.flow.origins(node)))
+    origins = project.flow.origins(node)
+    return all(is_one(origin) or _is_from_layer_list(project, origin) for origin in origins)
+
+
+def _is_from_layer_list(project: Project, call: ast.AST) -> bool:
+    """`layer(x)` in a loop over a `ModuleList`, or `self.layers[i](x)`."""
+    owners: list[ast.AST] = []
+    for callee in project.flow.origins(call.func) if isinstance(call, ast.Call) else ():
+        owner = (
+            callee.value
+            if isinstance(callee, ast.Subscript)
+            else getattr(parent(callee), "iter", callee)
+        )
+        owners += project.flow.origins(owner)
+    lists = (project.names.matches(getattr(o, "func", o), "torch.nn.ModuleList") for o in owners)
+    return bool(owners) and all(lists)
 
 
 def _is_choice(project: Project, node: ast.AST) -> bool:
@@ -161,7 +176,36 @@ def _has_critic(project: Project, cls: ast.ClassDef) -> bool:
     """A scripted opponent has none, and is not trained."""
     kinds = project.classes.descendants(cls)
     names = ("compute_values", "_compute_values", "value_function")
-    return any(project.classes.method(kind, name) for kind in kinds for name in names)
+    methods = (project.classes.method(kind, name) for kind in kinds for name in names)
+    return any(methods) or any(value_output(project, kind) for kind in kinds)
+
+
+def value_output(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
+    """The method of the training pass, if it returns the values as `VF_PREDS`."""
+    method = project.classes.method(cls, "_forward_train") or project.classes.method(
+        cls, "_forward"
+    )
+    values = [statement.value for statement in returns(method)] if method else []
+    outputs = [origin for value in values if value for origin in project.flow.origins(value)]
+
+    def has_values(output: ast.AST) -> bool:
+        stores = (parent(use) for use in project.flow.uses(output))
+        keys = [
+            store.slice
+            for store in stores
+            if isinstance(store, ast.Subscript) and not is_read(store)
+        ]
+        keys += filter(None, getattr(output, "keys", ()))
+        return any(_name_of(project, key) == "vf_preds" for key in keys)
+
+    return method if outputs and all(map(has_values, outputs)) else None
+
+
+def _name_of(project: Project, key: ast.AST) -> str | None:
+    if project.names.matches(key, "ray.rllib.*Columns.*", "ray.rllib.*SampleBatch.*"):
+        return (last_name(key) or "").lower()
+    name = project.flow.constant(key)
+    return name if isinstance(name, str) else None
 
 
 def _columns(project: Project, output: ast.AST) -> dict[str, ast.expr] | None:
@@ -172,15 +216,9 @@ def _columns(project: Project, output: ast.AST) -> dict[str, ast.expr] | None:
         outer = parent(use)
         if is_read(use) and not isinstance(outer, ast.Return):
             return None
-    columns = {}
-    for key, value in dict_items(output) or ():
-        if isinstance(key, ast.AST):
-            known = project.names.matches(key, "ray.rllib.*Columns.*", "ray.rllib.*SampleBatch.*")
-            key = (last_name(key) or "").lower() if known else project.flow.constant(key)
-        if not isinstance(key, str):
-            return None
-        columns[key] = value
-    return columns
+    names = [key and _name_of(project, key) for key in output.keys]
+    pairs = zip(names, output.values, strict=True)
+    return {name: value for name, value in pairs if name} if all(names) else None
 
 
 def _completed(
@@ -196,13 +234,13 @@ def _completed(
     logits = logits or _sampled_from(project, columns.get(ACTIONS))
     actions, changes = columns.get(ACTIONS), list[Change]()
     if INPUTS in missing and logits and misnamed and len(list(project.strings(misnamed))) == 1:
-        changes.append(replace(output.keys[output.values.index(logits)] or output, _column(INPUTS)))
+        changes.append(replace(output.keys[output.values.index(logits)] or output, column(INPUTS)))
     elif INPUTS in missing and isinstance(logits, ast.Name):
-        changes.append(add_item(output, f"{_column(INPUTS)}: {code(logits)}"))
+        changes.append(add_item(output, f"{column(INPUTS)}: {code(logits)}"))
     if LOGP in missing and isinstance(logits, ast.Name) and isinstance(actions, ast.Name):
         distribution = f"{method.args.args[0].arg}.get_exploration_action_dist_cls()"
         logp = f"{distribution}.from_logits({code(logits)}).logp({code(actions)})"
-        changes.append(add_item(output, f"{_column(LOGP)}: {logp}"))
+        changes.append(add_item(output, f"{column(LOGP)}: {logp}"))
     if len(changes) == len(missing):
         return automatic(output, f"Added {names} to the output of `{method.name}`.", changes)
     return manual(output, f"RLlib needs {names} in the output of `{method.name}`. Add that.")

@@ -35,6 +35,7 @@ from .modules import (
     own_methods,
     runs_with,
 )
+from .outputs import column, value_output
 
 _API = "ray.rllib.core.rl_module.apis.ValueFunctionAPI"
 _OLD_NAMES = ("value_function", "_compute_values")
@@ -50,6 +51,14 @@ def _stand_in(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
     if _methods(project, cls, "compute_values"):
         return None
     return next(iter(own_methods(cls, *_OLD_NAMES)), None)
+
+
+def _value_pass(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
+    """The class's own training pass, if only that gives the values, as up to Ray 2.9."""
+    if _methods(project, cls, "compute_values", *_OLD_NAMES) or not is_from_scratch(project, cls):
+        return None
+    method = value_output(project, cls)
+    return method if method and parent(method) is cls else None
 
 
 @rule(
@@ -70,6 +79,14 @@ def stashed_value(project: Project) -> Iterator[Finding]:
     for cls in modules(project):
         if method := _stand_in(project, cls):
             yield _renamed(project, cls, method)
+        elif method := _value_pass(project, cls):
+            own = method.args.args[0].arg
+            text = (
+                f"\ndef compute_values({own}, batch, embeddings=None):\n"
+                f"    return {own}.{method.name}(batch)[{column('vf_preds')}]"
+            )
+            message = "RLlib now asks `compute_values` for the values."
+            yield automatic(method, message, [insert_after(method, text)])
         for method in own_methods(cls, "compute_values"):
             if stash := _stale_reads(project, cls, method):
                 parameters = positional_parameters(method)
@@ -185,6 +202,7 @@ def missing_api(project: Project) -> Iterator[Finding]:
     def has_values(cls: ast.ClassDef) -> bool:
         return any(
             own_methods(base, "compute_values")
+            or _value_pass(project, base)
             or (
                 (old := _stand_in(project, base))
                 and _renamed(project, base, old).kind is Kind.AUTOMATIC
@@ -209,7 +227,7 @@ def missing_api(project: Project) -> Iterator[Finding]:
         algorithms = algorithms_of(project, cls)
         if not algorithms or algorithms - ACTOR_CRITICS or any(run.multi_agent for run in runs):
             continue
-        if not _methods(project, cls, "compute_values", *_OLD_NAMES):
+        if not _methods(project, cls, "compute_values", *_OLD_NAMES) and not has_values(cls):
             yield manual(
                 cls,
                 f"{min(algorithms)} needs a critic. Inherit `ValueFunctionAPI` and write "

@@ -7,6 +7,7 @@ from ...engine.edits import ref, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.module import Module
 from ...index.project import Project, fact
+from ...index.scopes import reads
 from ...index.syntax import ancestors, enclosing, last_name, module_of, parent
 from ...models.class_edits import is_annotation
 from .dead import removed_algorithm
@@ -78,6 +79,9 @@ def old_machinery(project: Project) -> Iterator[Finding]:
         _, changes_the_run, advice = MACHINERY[row]
         nodes.sort(key=lambda node: (node.lineno, node.col_offset))
         unit = units_needing(project, *nodes) if changes_the_run else []
+        if MACHINERY[row][0].startswith("examples"):
+            # The config rules judge a model that a config names.
+            unit = [anchor for anchor in unit if isinstance(anchor, ast.ClassDef)]
         # A name that is gone is reported as such; here it matters only as a blocker.
         spelled = [project.names.qualified(node) or "" for node in nodes]
         if unit or any(map(exists, spelled)):
@@ -133,8 +137,14 @@ def old_annotation(project: Project) -> Iterator[Finding]:
     hooks = set(project.subclasses_of(*_CALLBACKS))
     for old, new in _TODAYS_TYPES.items():
         for node in project.references(f"ray.rllib.*{old}"):
-            if is_annotation(node) and hooks.isdisjoint(ancestors(node)):
+            if _can_retype(node, old) and hooks.isdisjoint(ancestors(node)):
                 # One unit only: an annotation is no reason to tie units together.
                 if unit := units_needing(project, node)[:1]:
                     message = f"`{old}` is now `{new.rpartition('.')[2]}`."
                     yield automatic(node, message, [replace(node, ref(new))], unit)
+
+
+def _can_retype(node: ast.expr, old: str) -> bool:
+    """Code that works with a worker may need the old class; the config rules port an episode's."""
+    parameter = enclosing(node, ast.arg)
+    return is_annotation(node) and (old == "EpisodeV2" or not (parameter and reads(parameter)))

@@ -141,6 +141,14 @@ NAMES = {
 # Names above that can still be imported, but only raise an error.
 STUBS = ("ray.rllib.utils.framework.get_activation_fn",)
 
+# Attributes that algorithm classes no longer have.
+GONE_FROM_ALGORITHMS = {
+    "with_updates": "Subclass the algorithm instead.",
+    "merge_trainer_configs": "It is now `merge_algorithm_configs`.",
+    "_default_config": "Use `get_default_config().to_dict()`.",
+    "execution_plan": "Override `training_step` instead.",
+}
+
 # What to do about a name that is gone: the first pattern that fits the name as it is written.
 ADVICE = {
     "*.build_trainer|*.with_common_config|*.GenericOffPolicyTrainer": (
