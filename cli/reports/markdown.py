@@ -50,7 +50,7 @@ def _lists(outcome: Outcome) -> Iterator[tuple[str, list[str]]]:
     yield "Needs a person", [f"- [ ] {_line(finding)}" for finding in outcome.of_kind(MANUAL)]
     yield "Errors", [f"- {_line(problem)}" for problem in outcome.problems]
     notes = [f"- {_line(note)}{more}" for note, more in distinct_notes(outcome)]
-    yield "Differences between the stacks", notes
+    yield "Notes", notes
     counts = sorted(Counter(finding.code for finding in outcome.of_kind(AUTOMATIC)).items())
     rules = [f"- **{code}** ({count}) {_prose(rule_summary(code))}" for code, count in counts]
     yield "Automatic changes", rules

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -76,13 +75,12 @@ def print_findings(outcome: Outcome, quiet: bool) -> None:
 
 
 def distinct_notes(outcome: Outcome) -> list[tuple[Finding, str]]:
-    """The first note of each rule, and a remark if it has more."""
-    notes = outcome.of_kind(NOTE)
-    firsts = {note.code: note for note in reversed(notes)}
-    counts = Counter(note.code for note in notes).items()
-    return [
-        (firsts[code], f" (and {count - 1} more)" if count > 1 else "") for code, count in counts
-    ]
+    """The first note of each kind, and a remark if there are more. Names make no new kind."""
+    kinds: dict[tuple[str, ...], list[Finding]] = {}
+    for note in outcome.of_kind(NOTE):
+        prose = "".join(text for text, is_code in split_code(note.message) if not is_code)
+        kinds.setdefault((note.code, prose.partition(". ")[0]), []).append(note)
+    return [(first, f" (and {len(rest)} more)" if rest else "") for first, *rest in kinds.values()]
 
 
 def print_summary(outcome: Outcome, quiet: bool, *, err: bool) -> None:
@@ -96,7 +94,7 @@ def print_summary(outcome: Outcome, quiet: bool, *, err: bool) -> None:
         blocks = [
             _titled(f"{verb} {counted(len(outcome.changes), 'file')}:", _changed_files(outcome)),
             _titled("Needs a person:", manual),
-            _titled("Differences between the stacks:", notes),
+            _titled("Notes:", notes),
             [headline(outcome), *_next_steps(outcome)],
         ]
     if text := "\n\n".join("\n".join(block) for block in blocks if block):
@@ -126,7 +124,7 @@ def _next_steps(outcome: Outcome) -> list[str]:
     if outcome.changes and outcome.written:
         projects = sorted({change.project for change in outcome.changes})
         where = printable(shlex.quote(shown_path(projects[0]))) if len(projects) == 1 else ""
-        steps.append(("verify --help", "shows how to compare the old and the new code on Ray"))
+        steps.append(("verify -- python YOUR_SCRIPT.py", "compares the old and the new code"))
         steps.append((f"undo {where}".removesuffix(" .").strip(), "puts everything back"))
     lines = [f"  rllib-migrate {command}  # {purpose}" for command, purpose in steps]
     if outcome.changes and not outcome.written:

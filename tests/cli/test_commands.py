@@ -2,9 +2,12 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from rllib_migrate.cli.main import COMMANDS
+from rllib_migrate.cli.outcome import Finding, Outcome
+from rllib_migrate.cli.reports.text import distinct_notes
 from rllib_migrate.codemods.engine import findings
 from support.commands import (
     BLOCKED,
@@ -131,6 +134,16 @@ def test_heavy_libraries_stay_unloaded(project, arguments):
 def test_every_command_has_help(command):
     result = run(command, "--help")
     assert result.exit_code == 0 and f"rllib-migrate {command}" in result.stdout
+
+
+def test_a_misspelled_command_gets_a_suggestion():
+    assert "did you mean migrate?" in run("migrat").stderr
+
+
+def test_the_summary_shows_each_kind_of_note_once():
+    messages = ["`A` drops out. See a.py.", "`B` drops out. See b.py.", "Runners restart."]
+    notes = [Finding(Path("a.py"), None, 1, 1, "RM220", "note", text) for text in messages]
+    assert distinct_notes(Outcome(findings=notes)) == [(notes[0], " (and 1 more)"), (notes[2], "")]
 
 
 def test_version():
