@@ -2,6 +2,7 @@ import textwrap
 
 import pytest
 from support.migration import migrate
+from support.snippets import PINNED
 
 TRAIN = """
 from hooks import Hooks
@@ -11,7 +12,6 @@ config = PPOConfig().environment("CartPole-v1").training(model={"fcnet_hiddens":
 config.callbacks(Hooks)
 """
 HEADER = "from ray.rllib.algorithms.callbacks import DefaultCallbacks\n\n\n"
-PINNED = "enable_rl_module_and_learner=False"
 
 
 def run(body, train=TRAIN, **options):

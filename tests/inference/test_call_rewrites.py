@@ -1,25 +1,6 @@
-import textwrap
-
 import pytest
 from support.migration import migrate
-
-HEADER = """\
-import os
-import torch
-from ray import tune
-from ray.rllib.algorithms.ppo import PPO, PPOConfig
-from ray.rllib.policy.policy import Policy
-
-config = PPOConfig().environment("CartPole-v1").training(model={"fcnet_hiddens": [8]})
-algo = config.build_algo()
-# Below: the code under test.
-"""
-PINNED = "enable_rl_module_and_learner=False"
-
-
-def run(source, **options):
-    moved = migrate(HEADER + textwrap.dedent(source).strip() + "\n", **options)
-    return moved, moved.text.partition("# Below: the code under test.\n")[2].strip()
+from support.snippets import HEADER, PINNED, run, stays
 
 
 @pytest.mark.parametrize(
@@ -93,9 +74,7 @@ def test_rewrite(before, after):
     ],
 )
 def test_look_alikes_stay(source):
-    moved, text = run(source)
-    assert text == source
-    assert not moved.manual
+    assert stays(source)
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,9 @@
-import textwrap
-
 import pytest
 from support.migration import migrate
+from support.snippets import PINNED, run, stays
 
-HEADER = """\
-import pandas as pd
-from ray import tune
-from ray.rllib.algorithms.ppo import PPOConfig
-
-config = PPOConfig().environment("CartPole-v1").training(model={"fcnet_hiddens": [8]})
-algo = config.build_algo()
-# Below: the code under test.
-"""
 MEAN = '["env_runners"].get("episode_return_mean", float("nan"))'
 NAME = "env_runners/episode_return_mean"
-
-
-def run(source, **options):
-    moved = migrate(HEADER + textwrap.dedent(source).strip() + "\n", **options)
-    return moved, moved.text.partition("# Below: the code under test.\n")[2].strip()
 
 
 def squeezed(text):
@@ -163,9 +148,7 @@ def test_rewrite(before, after):
     ],
 )
 def test_look_alikes_stay(source):
-    moved, text = run(source)
-    assert text == source
-    assert not moved.manual
+    assert stays(source)
 
 
 def test_a_project_on_the_new_stack_stays():
@@ -195,13 +178,13 @@ def test_a_project_on_the_new_stack_stays():
 def test_a_value_without_successor_holds_the_unit(source, code):
     moved, _ = run(source)
     assert moved.codes("manual") == [code]
-    assert "enable_rl_module_and_learner=False" in moved.text
+    assert PINNED in moved.text
 
 
 def test_an_untraced_reader_is_reported_and_holds_nothing():
     moved, _ = run('def plot(data):\n    return data["episode_reward_mean"]')
     assert moved.codes("manual") == ["RM430"]
-    assert "enable_rl_module_and_learner=False" not in moved.text
+    assert PINNED not in moved.text
 
 
 def test_stage_one_leaves_what_the_old_stack_still_reports():

@@ -152,7 +152,7 @@ def _named_classes(project: Project, run: Run) -> list[ast.AST | None]:
 
     origins = [o for value in run.setting("callbacks") for o in project.flow.origins(value, parts)]
     known = (o for o in origins if not project.names.qualified(o) and not hasattr(o, "elts"))
-    found = [o if isinstance(o, ast.ClassDef) else None for o in known]
+    found: list[ast.AST | None] = [o if isinstance(o, ast.ClassDef) else None for o in known]
     return found if run.settings.complete else [*found, None]
 
 

@@ -66,7 +66,9 @@ def episode_hook(project: Project) -> Iterator[Finding | Link]:
     """
     for family in families_with_owners(project):
         found = list(_Conversion(project, family).findings())
-        stuck = [f for f in found if getattr(f, "kind", None) is Kind.MANUAL and not f.pins]
+        stuck = [
+            f for f in found if isinstance(f, Finding) and f.kind is Kind.MANUAL and not f.pins
+        ]
         # Without a unit, nothing else would keep the rewrites from being made by halves.
         yield from stuck if stuck and family.owners.guessed else found
 

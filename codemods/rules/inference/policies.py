@@ -66,8 +66,8 @@ def policy_object(project: Project) -> Iterator[Finding]:
             yield owners.note(source, message)
         for where, changes in () if problems and owners.guessed else found:
             if changes and not (owners.guessed and where in settled):
-                settled.add(where)
                 yield owners.automatic(where, "The policy is now a module.", changes)
+        settled.update(() if owners.guessed else (where for where, _ in found))
     for node in project.references("ray.rllib.*Policy") if sources else ():
         check = enclosing(node, ast.Call) or node
         done = any(is_block(project, part, "ModulePolicy") for part in ast.walk(check))

@@ -59,7 +59,7 @@ def _is_group(project: Project, method: ast.Attribute) -> bool:
 
 
 def _renamed(project: Project) -> Iterator[tuple[ast.AST, list[Change]]]:
-    groups = [node for node in algorithm_attributes(project) if node.attr in _GROUPS]
+    groups: list[ast.AST] = [node for node in algorithm_attributes(project) if node.attr in _GROUPS]
     for node in accesses(project, *_ONLY_OF_GROUPS):
         call = call_of(node)
         if not call or not _is_group(project, node):

@@ -93,12 +93,13 @@ def key_uses(project: Project) -> dict[ast.expr, list[ast.AST]]:
             return [outer]
         if getattr(outer, "attr", None) == "format" and (call := call_of(outer)):
             return [call]
-        return _option_reads(project, outer) if getattr(outer, "arg", None) == "default" else []
+        is_default = isinstance(outer, ast.keyword) and outer.arg == "default"
+        return _option_reads(project, outer) if is_default else []
 
     return {node: project.flow.uses(node, through) for node in spelled_keys(project)}
 
 
-def _option_reads(project: Project, default: ast.keyword) -> list[ast.AST]:
+def _option_reads(project: Project, default: ast.AST) -> list[ast.AST]:
     call = parent(default)
     if last_name(call) != "add_argument" or not call.args:
         return []
@@ -158,10 +159,10 @@ def _loop_values(node: ast.AST) -> list[ast.AST]:
 
 
 @fact
-def _literals_by_use(project: Project) -> dict[ast.AST, list[ast.Constant]]:
-    found: dict[ast.AST, list[ast.Constant]] = {}
+def _literals_by_use(project: Project) -> dict[ast.AST, list[ast.expr]]:
+    found: dict[ast.AST, list[ast.expr]] = {}
     for node, uses in key_uses(project).items():
-        for use in uses if isinstance(node, ast.Constant) else ():
+        for use in uses:
             found.setdefault(use, []).append(node)
     return found
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...engine.edits import Edit, block, code, replace
+from ...engine.edits import Change, Edit, block, code, replace
 from ...engine.findings import Finding, Stage, automatic
 from ...index.syntax import enclosing, last_name, parent
 from .names import FlatName, Use
@@ -37,7 +37,7 @@ def rewrite_name(name: FlatName, stage: Stage) -> Iterator[Finding]:
     message = f"{shown(path)} is now {shown(target.path)}."
     if name.use is Use.COLUMN:
         message += " Logs that older versions wrote keep the old column."
-    found = [(name.node, name.respell(target.path))]
+    found: list[tuple[ast.AST, list[Change]]] = [(name.node, name.respell(target.path))]
     if len(target.path) > 1:
         found += ((call, [_flattening(call)]) for call in _plain_stoppers(name))
     for where, changes in found:

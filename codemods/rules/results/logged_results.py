@@ -10,7 +10,7 @@ from ...index.project import Project
 from .chains import chains
 from .names import Use, flat_names
 from .owners import Owners
-from .paths import EPISODES, LATE, NAN, Moved
+from .paths import EPISODES, LATE, NAN, Moved, Path
 from .targets import needs_returns_logged, target_of
 
 
@@ -26,7 +26,8 @@ def returns_by_policy(project: Project) -> Iterator[Finding]:
     RLlib's `module_episode_returns_mean` is no substitute: it adds up the agents that share a
     module, where the old stack averaged them.
     """
-    readers = [(c.node, c.owners, c.paths[0]) for c in chains(project) if not c.writes]
+    readers: list[tuple[ast.AST, Owners, Path]] = []
+    readers += [(c.node, c.owners, c.paths[0]) for c in chains(project) if not c.writes]
     readers += ((name.node, name.owners, name.path) for name in flat_names(project))
     wanted = [(node, owners) for node, owners, path in readers if needs_returns_logged(path)]
     yield from _with_callback(wanted, "on_episode_end", "log_returns")
@@ -47,7 +48,11 @@ def metric_before_first_episode(project: Project) -> Iterator[Finding]:
     wanted = []
     for name in flat_names(project):
         target = target_of(name.path, Stage.TWO, owners := name.owners)
-        if name.use in (Use.REQUIRED, Use.COLUMN) and isinstance(target, Moved) and owners.leave_old_stack:
+        if (
+            name.use in (Use.REQUIRED, Use.COLUMN)
+            and isinstance(target, Moved)
+            and owners.leave_old_stack
+        ):
             if target.path[0] == EPISODES and LATE.get(target.path[-1]) == NAN:
                 wanted.append((name.node, owners))
     yield from _with_callback(wanted, "on_train_result", "fill_episode_results", optional=True)

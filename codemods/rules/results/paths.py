@@ -208,7 +208,7 @@ def _on_new_stack(path: Path) -> Moved | Gone:
         return replace(found, path=(path[0], *found.path)) if isinstance(found, Moved) else found
     found = _match(NEW_STACK, path)
     closed = _match(_CLOSED, path[:-1])
-    if closed and path[-1] != ANY and (not found or len(found[0]) <= len(closed[0])):
+    if closed and path[-1:] != (ANY,) and (not found or len(found[0]) <= len(closed[0])):
         return Gone(_CLOSED[closed[0]])
     if not found:
         return Moved(path)

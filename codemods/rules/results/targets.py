@@ -14,7 +14,7 @@ _ONLY_FOR = {
     "curr_kl_coeff": ("PPO", "APPO"),
 }
 _DEFAULT_RETURNS = f"policy_{DEFAULT_POLICY}_reward"
-_TRAINED = {
+_TRAINED: dict[Path, str] = {
     (f"num_{kind}_steps_trained{span}",): f"num_{kind}_steps_sampled{span}"
     for kind in ("env", "agent")
     for span in ("", "_this_iter")

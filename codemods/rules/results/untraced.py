@@ -32,7 +32,7 @@ def untraced_result(project: Project) -> Iterator[Finding]:
     handled = {name.node for name in flat_names(project)}
     written = {text_of(node) for node in key_uses(project) if _is_written(node, handled)}
     for node, uses in key_uses(project).items():
-        key = text_of(node)
+        key = text_of(node) or ""
         if key not in _TELLING or node in handled or key in written | own_keys(project):
             continue
         for step in filter(None, map(step_with, uses)):
@@ -54,4 +54,6 @@ def _is_written(node: ast.expr, handled: set) -> bool:
 def _new_place(key: str) -> str:
     today = translate((key,), Stage.ONE)
     target = translate(today.path, Stage.TWO) if isinstance(today, Moved) else today
-    return f" to {shown(target.path)}" if getattr(target, "path", (key,)) != (key,) else ""
+    return (
+        f" to {shown(target.path)}" if isinstance(target, Moved) and target.path != (key,) else ""
+    )
