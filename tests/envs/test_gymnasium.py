@@ -241,6 +241,14 @@ def test_it_stays_even_beside_one_that_moves():
             "RM150",
         ),
         ((DOUBLED, "register_env('c', lambda c: Doubled(gym.make('Vendor-v0')))\n"), {}, "RM145"),
+        (
+            (
+                DOUBLED,
+                "import pettingzoo\nregister_env('c', lambda c: Doubled(pettingzoo.game()))\n",
+            ),
+            {},
+            "RM150",
+        ),
         ((CORRIDOR, "register_env('c', lambda c: globals()[c['name']]())\n"), {}, "RM150"),
     ],
 )

@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...engine.edits import Change, insert_after
+from ...engine.edits import insert_after
 from ...engine.findings import Finding, Stage, automatic, manual, note, rule
 from ...index.project import Project
 from ...index.scopes import definitions
@@ -133,7 +133,7 @@ class _Declared:
 
     def _literal_keys(self, literal: ast.AST) -> list[ast.expr | None]:
         """With None for keys that the code does not show."""
-        keys = list(getattr(literal, "keys", ()))
+        keys = list[ast.expr | None](getattr(literal, "keys", ()))
         for outer in map(parent, self.project.flow.uses(literal)):
             if isinstance(outer, ast.Subscript) and not is_read(outer):
                 keys.append(outer.slice)
@@ -223,9 +223,9 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
         if any(own_method(base, "__init__") in plans for base in above):
             own = constructor.args.args[0].arg
             lines = [f"{own}.observation_spaces = {own}.action_spaces = None", *lines]
-        changes: list[Change] = [insert_after(constructor.body[-1], "\n".join(lines))]
+        change = insert_after(constructor.body[-1], "\n".join(lines))
         if module_of(cls).starts_line(module_of(constructor).start(constructor.body[-1])):
-            yield automatic(constructor, "Declared the agents and their spaces.", changes)
+            yield automatic(constructor, "Declared the agents and their spaces.", [change])
         yield note(
             constructor,
             "The new stack rejects data for an agent whose episode is over, which the old one let "

@@ -16,7 +16,7 @@ from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.lexical import blanked
 from ...index.project import Project
 from ...index.scopes import binders_in
-from ...index.syntax import call_of, is_docstring, last_name, module_of, own_nodes, returns
+from ...index.syntax import call_of, is_docstring, last_name, module_of, own_nodes, returns, within
 from .names import fresh_names
 from .old_api import (
     changed_calls,
@@ -118,7 +118,7 @@ def _seeding(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> li
     seeder = project.classes.method(cls, "seed")
     accesses = project.flow.self_accesses(cls)
     if seeder and len(seeder.args.args) > 1:
-        if any(call_of(access) in own_nodes(method) for access in accesses.get("seed", ())):
+        if any(call_of(access) and within(access, method) for access in accesses.get("seed", ())):
             return []
         text = f"if seed is not None:\n    {own}.seed(seed)"
     elif len(inner) == 1:

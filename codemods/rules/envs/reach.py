@@ -44,6 +44,8 @@ class Reach:
     """Those that RLlib can be handed directly."""
     shared: list[ast.ClassDef] = field(default_factory=list)
     """Those that another training library uses too. They are in neither list above."""
+    games: list[ast.ClassDef] = field(default_factory=list)
+    """gym wrappers that pass on a PettingZoo game, whose API is another."""
     held: set[ast.ClassDef] = field(default_factory=set)
     """Those, and the wrappers around them or around an environment of another package."""
     families: list[list[ast.ClassDef]] = field(default_factory=list)
@@ -98,6 +100,8 @@ def reach(project: Project) -> Reach:
         if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
             roots += traced.classes
             found.stacks.append(traced)
+            if _is_game(project, call, traced):
+                found.games += traced.classes
     found.stacks += (traced for traced in _traces(project).values() if traced.wrapped)
     found.foreign = set(_code_of(project, _foreign_arguments(project)))
     families = _families(project, roots)
@@ -112,6 +116,17 @@ def reach(project: Project) -> Reach:
     return found
 
 
+def _is_game(project: Project, call: ast.Call, traced: Traced) -> bool:
+    for origin in traced.unknown:
+        cls = project.flow.class_of(origin)
+        if cls and project.classes.inherits(cls, "pettingzoo.*"):
+            return True
+        if project.names.matches(getattr(origin, "func", origin), "pettingzoo.*", "supersuit.*"):
+            return True
+    takers = (getattr(parent(use), "func", use) for use in project.flow.uses(call))
+    return any(project.names.matches(taker, "ray.rllib.*PettingZooEnv") for taker in takers)
+
+
 def _held_with(
     project: Project, found: Reach, families: list[list[ast.ClassDef]]
 ) -> set[ast.ClassDef]:
@@ -119,7 +134,7 @@ def _held_with(
     together = Units()
     for family in families:
         together.join(family)
-    held = list(found.shared)
+    held = [*found.shared, *found.games]
     for stack in found.stacks:
         together.join(stack.classes)
         if any(is_gyms_own(project, make) for make in stack.makes):

@@ -31,6 +31,13 @@ def environment_left(project: Project) -> Iterator[Finding]:
                 f"Another training library uses `{cls.name}` too, so it is left as it is. RLlib "
                 "needs gymnasium's `reset`, `step` and spaces: port it for both, or wrap it.",
             )
+    for cls in dict.fromkeys(found.games):
+        if _is_old(project, cls) and cls not in found.shared:
+            yield manual(
+                cls,
+                f"`{cls.name}` wraps a PettingZoo game, so it is left as it is. Make it one of "
+                "PettingZoo's wrappers, and pass `truncations` on.",
+            )
     others = [
         c for c in found.classes if c not in old_classes(project) and has_other_base(project, c)
     ]
