@@ -4,21 +4,19 @@ import ast
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..engine.edits import code, quoted, rename, replace
+from ..engine.edits import code, quoted, remove, rename, replace
 from ..index.scopes import binders_in
 from ..index.syntax import (
     argument,
     call_of,
-    enclosing,
     is_name,
     is_read,
     own_nodes,
     parent,
     text_of,
 )
-from .constructors import is_rebound, parameter_for
 from .model import Model
-from .vocabulary import RECURRENT, RESERVED, TORCH_MODULE
+from .vocabulary import RECURRENT, RESERVED, RESERVED_BY_WRAPPERS, TORCH_MODULE
 from .writer import Placed
 
 _ONLY_IF_USED = {"history", "keywords"}
@@ -50,19 +48,13 @@ class Attributes:
 
     def _keeps_meaning(self, name: str, store: ast.Attribute) -> bool:
         """`self.action_space = action_space` only repeats what the new base does."""
-        constructor, value = (
-            enclosing(store, ast.FunctionDef),
-            getattr(parent(store), "value", None),
-        )
         if name == "framework":
-            return text_of(value) == "torch"
+            return text_of(getattr(parent(store), "value", None)) == "torch"
+        constructors = self._model.constructors
         role = {"observation_space": "obs_space", "action_space": "action_space"}.get(name)
-        if not role or constructor not in self._model.constructors.all or constructor is None:
+        if not role or not constructors.stores_argument(store, role):
             return False
-        parameter = parameter_for(constructor, role)
-        if parameter is None or is_rebound(parameter) or not is_name(value, parameter.arg):
-            return False
-        same = all(call.is_unchanged(role) for call in self._model.constructors.chained)
+        same = all(call.is_unchanged(role) for call in constructors.chained)
         return same and (role == "action_space" or not self._model.preprocessor)
 
     @cached_property
@@ -75,15 +67,18 @@ class Attributes:
             else set()
         )
         reserved |= {"keywords"} if model.settings.dropping_uses else set()
+        reserved |= {"_build_layers"} if any(base.layers for base in family.old_bases) else set()
+        if model.may_be_wrapped or any(use.algorithm == "APPO" for use in family.uses):
+            reserved |= RESERVED_BY_WRAPPERS
         for name in sorted(reserved):
             stores = [node for node in family.accesses.get(name, ()) if not is_read(node)]
             defined = any(binders_in(cls, name) for cls in family.ancestry)
             if defined or not all(self._keeps_meaning(name, store) for store in stores):
                 found[name] = model.fresh_attribute(f"own_{name.lstrip('_')}")
-        calls = (*model.constructors.old_calls, *model.constructors.chained)
-        if self.is_used("action_space") and not all(c.is_unchanged("action_space") for c in calls):
+        if self.is_used("action_space") and not model.constructors.passes_on("action_space"):
             found["action_space"] = model.fresh_attribute("own_action_space")
-        if model.settings.reads is None and model.settings.attribute_accesses:
+        settings = model.settings
+        if settings.reads is None and (settings.attribute_accesses or settings.inlined[1:]):
             found["model_config"] = model.fresh_attribute("options")
         return found
 
@@ -91,11 +86,12 @@ class Attributes:
     def old_space_is_new(self) -> bool:
         """Whether `self.obs_space` can simply be spelled `self.observation_space`."""
         model = self._model
+        accesses, constructors = self._family.accesses.get("obs_space", ()), model.constructors
         return (
-            model.constructors.single is not None
+            bool(model.settings.inlined)
             and not (model.preprocessor or model.self_calls or "obs_space" in self.by_string)
-            and all(map(is_read, self._family.accesses.get("obs_space", ())))
-            and all(call.is_unchanged("obs_space") for call in model.constructors.old_calls)
+            and all(is_read(node) or parent(node) in constructors.echoes for node in accesses)
+            and constructors.passes_on("obs_space")
         )
 
     @cached_property
@@ -106,7 +102,7 @@ class Attributes:
         wanted |= self.renamed.keys() & {"action_space", "model_config"}
         if family.constructions:
             wanted |= {"obs_space", "action_space", "num_outputs"}
-        if model.self_calls:
+        if model.self_calls or model.unpacks_late:
             wanted.add("obs_space")
         if RECURRENT in family.old_bases and (
             family.methods("forward") or not model.has_stable_shape
@@ -121,6 +117,7 @@ class Attributes:
 
     def changes(self) -> Iterator[Placed]:
         family = self._family
+        yield from ((echo, remove(echo)) for echo in self._model.constructors.echoes)
         for old, new in self.renamed.items():
             nodes = family.accesses.get(old, ())
             if any(self._holds_weights(node) for node in nodes):
@@ -150,10 +147,11 @@ class Attributes:
     def inlined_methods(self) -> dict[str, str]:
         texts = {
             "is_time_major": "False",
+            "last_output": "{}._last_output",
             "variables": "list({}.parameters())",
             "trainable_variables": "[p for p in {}.parameters() if p.requires_grad]",
         }
-        return {name: text for name, text in texts.items() if not self._family.methods(name)}
+        return {name: text for name, text in texts.items() if self._model.inherits(name)}
 
     def _holds_weights(self, access: ast.Attribute) -> bool:
         return not is_read(access) and builds_layer(self._model, access)

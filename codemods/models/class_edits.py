@@ -3,12 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from ..engine.edits import Edit, block, code, ref, remove, rename, replace
+from ..engine.edits import Edit, block, code, operand, ref, remove, rename, replace
 from ..index.lexical import blanked
 from ..index.scopes import binders_in
 from ..index.syntax import argument, call_of, enclosing, last_name, module_of, parent
+from .initial_state import listed_state, state_edits
 from .model import Model
 from .vocabulary import (
+    FLATTEN,
     HOOKS,
     LOSS_API,
     MODULE,
@@ -65,13 +67,17 @@ def hook_edits(model: Model, rewritten: set[ast.FunctionDef]) -> Iterator[Placed
             for decorator in filter(model.is_override, method.decorator_list):
                 given = argument(decorator, 0) if isinstance(decorator, ast.Call) else None
                 names_old = given is not None and model.project.names.matches(given, "ray.*")
-                if names_old or method.name in (*HOOKS, "__init__"):
+                if given and names_old and method is listed_state(model):
+                    yield decorator, replace(given, MODULE)
+                elif names_old or method.name in (*HOOKS, "__init__"):
                     yield decorator, remove(decorator)
     for old, new in RENAMED_METHODS.items():
         for method in family.methods(old):
             unused = not (model.is_recurrent or family.accesses.get(old))
             if old == "get_initial_state" and unused:
                 yield method, remove(method)
+            elif method is listed_state(model):
+                yield from state_edits(method)
             elif method not in rewritten:
                 yield method, rename(method, new)
     for name in HOOKS:
@@ -82,7 +88,9 @@ def hook_edits(model: Model, rewritten: set[ast.FunctionDef]) -> Iterator[Placed
     for node, name in family.references:
         owner, _, hook = name.rpartition(".")
         base = old_base(owner)
-        if base is RECURRENT and hook == "forward":
+        if name == FLATTEN and (call := call_of(node)) and (given := argument(call, 0, "obs")):
+            yield node, replace(call, f"{operand(given)}.flatten(1)")
+        elif base is RECURRENT and hook == "forward":
             yield node, replace(node, RUN_RNN)
         elif base and base.layers and hook in ("forward", "value_function"):
             yield node, replace(node, f"{block(*base.layers)}.{RENAMED_METHODS[hook]}")

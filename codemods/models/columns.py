@@ -47,7 +47,10 @@ class Columns:
         keys = [
             key for key in ("obs", "obs_flat") if key in use.keys or use.feeds_network or inherited
         ]
-        if len(keys) == 2 and self._preprocessor:
+        if self._model.unpacks_late:
+            stored = _dict([self._entry("obs", self._stored_observations())])
+            entries = [f"**{block('restore', 'model_inputs')}({stored}, self.obs_space)"]
+        elif len(keys) == 2 and self._preprocessor:
             entries = [f"**{self._preprocessor}.inputs({self._column('obs')})"]
         else:
             entries = [self._entry(key, self.observations(key)) for key in keys]
@@ -56,21 +59,19 @@ class Columns:
     def loss_inputs(self) -> str:
         use, entries = self._model.loss_inputs, []
         if "obs" in use.keys or use.passed_whole:
-            stored = block("stored_obs", "stored_obs")
-            raw = self._column("obs")
-            entries.append(
-                self._entry(
-                    "obs", f"{stored}({self._preprocessor}, {raw})" if self._preprocessor else raw
-                )
-            )
+            entries.append(self._entry("obs", self._stored_observations()))
         entries += (self._entry(key, self._column(key)) for key in sorted(use.keys & LOSS_COLUMNS))
         if "dones" in use.keys:
             entries.append(self._entry("dones", self._column("terminateds")))
         return _dict([*entries, *self._extras(use)])
 
+    def _stored_observations(self) -> str:
+        raw, stored = self._column("obs"), block("stored_obs", "stored_obs")
+        return f"{stored}({self._preprocessor}, {raw})" if self._preprocessor else raw
+
     def _extras(self, use: InputUse) -> list[str]:
         model, steps, entries = self._model, self._steps, []
-        if model.has_history:
+        if model.reads_history(use):
             extra = [f"preprocessor={self._preprocessor}"] if self._preprocessor else []
             extra += [f"fold={steps}.fold"] if steps else []
             given = ", ".join(["self", self._batch, *extra])

@@ -11,6 +11,7 @@ from ..index.syntax import (
     argument,
     enclosing,
     is_name,
+    is_read,
     own_nodes,
     parent,
     positional_parameters,
@@ -74,7 +75,7 @@ def is_rebound(parameter: ast.arg) -> bool:
 
 class Constructors:
     def __init__(self, family: Family) -> None:
-        self._family = family
+        self.family = family
         self.all = family.methods("__init__")
         self.calls = [call for constructor in self.all for call in self._calls_in(constructor)]
         self.old_calls = [call for call in self.calls if isinstance(call.target, OldBase)]
@@ -89,14 +90,14 @@ class Constructors:
                     found.append(BaseCall(node, constructor, target))
                 elif target is not None:
                     message = "This call of a base's constructor cannot be followed. Name the base."
-                    self._family.block("constructor", node, message)
+                    self.family.block("constructor", node, message)
         return found
 
     def _target(
         self, call: ast.Call, constructor: ast.FunctionDef
     ) -> Target | Literal[False] | None:
         """None for an unrelated library class, whose call stays; False if it cannot be told."""
-        classes, owner = self._family.project.classes, parent(constructor)
+        classes, owner = self.family.project.classes, parent(constructor)
         assert isinstance(call.func, ast.Attribute)
         receiver = call.func.value
         if not isinstance(receiver, ast.Call):
@@ -104,7 +105,7 @@ class Constructors:
             line: list[Base] = classes.mro(base) if isinstance(base, ast.ClassDef) else [base]
             return self._first_constructor(line) or None
         start = classes.base(receiver.args[0]) if receiver.args else owner
-        lines = [classes.mro(cls) for cls in self._family.models if owner in classes.mro(cls)]
+        lines = [classes.mro(cls) for cls in self.family.models if owner in classes.mro(cls)]
         targets: set[Target | None] = {
             self._first_constructor(line[line.index(start) + 1 :])
             for line in lines
@@ -130,7 +131,7 @@ class Constructors:
 
     def of(self, cls: ast.ClassDef) -> ast.FunctionDef | None:
         found = self._first_constructor(
-            [b for b in self._family.project.classes.mro(cls) if not fits(b, *TORCH_MODULE)]
+            [b for b in self.family.project.classes.mro(cls) if not fits(b, *TORCH_MODULE)]
         )
         return found if isinstance(found, ast.FunctionDef) and found in self.all else None
 
@@ -168,50 +169,62 @@ class Constructors:
         )
         return {node for call in gone for node in ast.walk(call)}
 
+    @cached_property
+    def echoes(self) -> list[ast.Assign]:
+        """Statements such as `self.action_space = action_space`, which repeat what the base did."""
+        found: list[ast.Assign] = []
+        for role in "obs_space", "action_space", "model_config":
+            stores = [node for node in self.family.accesses.get(role, ()) if not is_read(node)]
+            if self.passes_on(role) and all(self.stores_argument(node, role) for node in stores):
+                found += map(parent, stores)
+        return found
+
+    def passes_on(self, role: str) -> bool:
+        """Whether every constructor, and the old base, gets what RLlib passed."""
+        return all(call.is_unchanged(role) for call in (*self.old_calls, *self.chained))
+
+    def stores_argument(self, target: ast.Attribute, role: str) -> bool:
+        statement, constructor = parent(target), enclosing(target, ast.FunctionDef)
+        if constructor is None or constructor not in self.all:
+            return False
+        parameter = parameter_for(constructor, role)
+        if parameter is None or is_rebound(parameter):
+            return False
+        is_alone = getattr(statement, "targets", None) == [target]
+        return is_alone and is_name(statement.value, parameter.arg)
+
+    def is_given_space(self, space: ast.AST, depth: int = 0) -> bool:
+        """Whether it is `obs_space` or its `original_space`, which unpack observations alike."""
+        match space:
+            case ast.Attribute(attr="original_space", value=whole):
+                parts = [whole]
+            case ast.Call(func=ast.Name(id="getattr"), args=[whole, name, *default]):
+                parts = [whole, *default] if text_of(name) == "original_space" else []
+            case ast.IfExp():
+                parts = [space.body, space.orelse]
+            case ast.Name() | ast.Attribute():
+                parts = self.family.project.flow.sources(space)
+            case _:
+                return any(space is parameter_for(c, "obs_space") for c in self.all)
+        return bool(parts) and depth < 9 and all(self.is_given_space(p, depth + 1) for p in parts)
+
     def live_reads(self, parameter: ast.arg | None) -> list[ast.AST]:
         """Its reads, but for those that only hand it to the old base."""
         found = reads(parameter) if parameter else []
+        found = [node for node in found if parent(node) not in self.echoes]
         return [node for node in found if node not in self.dropped_nodes or not self._is_bare(node)]
+
+    def own_reads(self, parameter: ast.arg | None) -> list[ast.AST]:
+        """`live_reads`, without those that only hand it to another constructor either."""
+        chained = [base.call for base in self.chained]
+        return [
+            node
+            for node in self.live_reads(parameter)
+            if not (self._is_bare(node) and enclosing(node, ast.Call) in chained)
+        ]
 
     def _is_bare(self, node: ast.AST) -> bool:
         call = enclosing(node, ast.Call)
         outer = parent(node)
         outer = parent(outer) if isinstance(outer, ast.keyword | ast.Starred) else outer
         return outer is call and any(own.call is call for own in self.calls)
-
-    @cached_property
-    def single(self) -> ast.FunctionDef | None:
-        """The constructor, if the family has just one, and it can become `setup` itself."""
-        family = self._family
-        if len(self.all) != 1 or len(family.roots) != 1 or family.constructions or self.chained:
-            return None
-        constructor = self.all[0]
-        parameters = positional_parameters(constructor)
-        if parent(constructor) is not family.roots[0] or constructor.decorator_list:
-            return None
-        if (
-            not parameters
-            or parameters[0].arg != "self"
-            or self.live_reads(constructor.args.vararg)
-        ):
-            return None
-        if len(parameters) < 6 and any(getattr(call.target, "layers", None) for call in self.calls):
-            return None
-        local = {
-            node.id
-            for node in ast.walk(constructor)
-            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
-        }
-        local |= {node.arg for node in ast.walk(constructor.args) if isinstance(node, ast.arg)}
-        for default in (*constructor.args.defaults, *filter(None, constructor.args.kw_defaults)):
-            for node in ast.walk(default):
-                # A default is made once, in the class's scope: not all can move into the body.
-                if isinstance(node, ast.Call):
-                    return None
-                if isinstance(node, ast.Name) and (
-                    node.id in local or binders_in(family.roots[0], node.id)
-                ):
-                    return None
-        if any(is_name(node, "locals") for node in ast.walk(constructor)):
-            return None
-        return constructor

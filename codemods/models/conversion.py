@@ -3,7 +3,7 @@
 import ast
 from functools import cached_property
 
-from ..engine.edits import Change, replace
+from ..engine.edits import Change, remove, replace
 from ..index.syntax import module_of
 from .attributes import Attributes
 from .class_edits import annotation_edits, base_edits, construction_edits, hook_edits
@@ -24,11 +24,14 @@ class Conversion:
         model = self._model
         flags = (*model.inputs.training_flags, *model.loss_inputs.training_flags)
         in_loss = set(model.loss_inputs.training_flags)
+        copies = (*model.inputs.copies, *model.loss_inputs.copies)
         return [
             *construction_edits(model),
             *self._attributes.changes(),
             *model.views.changes,
             *annotation_edits(model),
+            # A plain dict's copy is always shallow.
+            *((call, remove(given)) for call in copies for given in (*call.args, *call.keywords)),
             *((flag, replace(flag, str(flag in in_loss))) for flag in flags),
         ]
 

@@ -8,14 +8,16 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from ..engine.edits import Edit, add_item, block, code, insert_after, operand, replace
+from ..engine.edits import Edit, Removal, add_item, block, code, insert_after, operand, replace
 from ..index.scopes import fresh_name, reads
-from ..index.syntax import enclosing, last_name, module_of, positional_parameters, returns
+from ..index.syntax import enclosing, is_docstring, module_of, positional_parameters, returns
 from .columns import Columns
+from .initial_state import listed_state
 from .model import Model, is_empty_list
 from .stash import Split, Untangler
+from .value_shape import is_flat
 from .vocabulary import COLUMNS, RECURRENT, RUN_CRITIC, RUN_POLICY
-from .writer import Placed, colon_of, local_names, reheaded, render
+from .writer import Placed, local_names, reheaded, render, without_return_type
 
 
 class ForwardEdits:
@@ -43,33 +45,35 @@ class ForwardEdits:
             if model.is_recurrent:
                 values = f"{block('sequences', 'Sequences')}(batch).values({values})"
             elif not all(
-                is_flat(r.value) for m in self._family.methods("value_function") for r in returns(m)
+                is_flat(model.project, r.value)
+                for m in self._family.methods("value_function")
+                for r in returns(m)
             ):
                 values += ".reshape(-1)"
         for root in self._family.roots:
             yield root, self._generated(root, values, variables)
+        for cls in () if self._calls_rnn else model.using_stock_forward:
+            yield cls, _after_hooks(cls, ["forward_rnn"], render(model, "stock_forward", cls))
 
     def _generated(self, root: ast.ClassDef, values: str | None, variables: dict[str, Any]) -> Edit:
         model, family, classes = self._model, self._family, self._model.project.classes
         own = {
             name: classes.method(root, name)
-            for name in ("forward", "get_initial_state", "custom_loss", "metrics")
+            for name in ("get_initial_state", "custom_loss", "metrics")
         }
-        lacks_forward = own["forward"] not in family.methods("forward")
+
         parts = [
             render(
                 model,
                 "forward",
                 root,
                 recurrent=model.is_recurrent,
-                default_policy=RECURRENT in family.bases_of(root)
-                and lacks_forward
-                and not self._calls_rnn,
+                keeps_last_output=model.keeps_last_output,
                 values=values,
                 **variables,
             )
         ]
-        if model.is_recurrent:
+        if model.is_recurrent and not listed_state(model):
             parts.insert(
                 0, render(model, "initial_state", root, needs_default=not own["get_initial_state"])
             )
@@ -93,23 +97,16 @@ class ForwardEdits:
                     defaults=[f for f in fallbacks if family.methods(f[0]) and not own[f[0]]],
                 )
             )
-        names = (
-            ("forward", "forward_rnn")
-            if values is None
-            else ("forward", "forward_rnn", "value_function")
-        )
-        hooks = [
-            node for node in root.body if isinstance(node, ast.FunctionDef) and node.name in names
-        ]
-        text = "\n".join(filter(None, parts))
-        return insert_after(hooks[-1] if hooks else root.body[-1], text) if text else Edit(0, 0, "")
+        hooks = ["forward", "forward_rnn", *(["value_function"] if values else [])]
+        return _after_hooks(root, hooks, "\n".join(filter(None, parts)))
 
     def _can_take_batch(self, entry: ast.FunctionDef) -> bool:
         model = self._model
         use = model.inputs
         if (
             model.is_recurrent
-            or model.has_history
+            or model.reads_history(use)
+            or model.unpacks_late
             or use.passed_whole
             or len(positional_parameters(entry)) < 2
         ):
@@ -221,10 +218,7 @@ class ForwardEdits:
         for statement in returns(entry):
             pair: Any = statement.value
             yield pair, add_item(pair, _packed(split.carried))
-        if entry.returns:
-            module = module_of(entry)
-            arrow = module.text.rindex("->", 0, module.start(entry.returns))
-            yield entry, Edit(module.text.rindex(")", 0, arrow) + 1, colon_of(entry), "")
+        yield from without_return_type(entry)
         variables["sampling_targets"] += ", _"
         self._carry(split.carried, variables, "logits, _, {}")
         taken = {*local_names(self._critic, *split.critic), *split.carried}
@@ -261,23 +255,43 @@ class ForwardEdits:
             "recurrent": recurrent,
             **variables,
         }
-        last = critic.body[-1]
-        statements = [*opening, *map(code, split.critic)]
-        result: Any = getattr(last, "value", None) if isinstance(last, ast.Return) else None
+        inlined = _only_returned(critic, split)
+        moved = split.critic[:-1] if inlined else split.critic
+        statements = [*opening, *(line for statement in moved for line in split.lines(statement))]
         yield from reheaded(
             critic,
             render(self._model, "compute_values", critic, statements=statements, **variables),
         )
-        yield from ((critic, change) for change in split.changes)
-        stored = [s.value for s in split.critic[-1:] if isinstance(s, ast.Assign)]
-        for statement in returns(critic):
-            value: Any = statement.value
+        values: list[Any] = [statement.value for statement in returns(critic)]
+        replaced = {module_of(critic).span(value) for value in values if inlined}
+        for change in split.changes:
+            if not isinstance(change, Edit) or (change.start, change.end) not in replaced:
+                yield critic, change
+        for value in filter(None, values):
+            result = inlined or value
             if recurrent:
-                yield value, replace(value, f"{variables['steps']}.values({code(value)})")
-            elif not is_flat(value) and not (
-                value is result and isinstance(value, ast.Attribute) and any(map(is_flat, stored))
-            ):
-                yield value, replace(value, f"{operand(value)}.reshape(-1)")
+                yield value, replace(value, f"{variables['steps']}.values({code(result)})")
+            elif not is_flat(self._model.project, value):
+                yield value, replace(value, f"{operand(result)}.reshape(-1)")
+            elif inlined:
+                yield value, replace(value, code(result))
+
+
+def _after_hooks(cls: ast.ClassDef, names: list[str], text: str) -> Edit:
+    hooks = [node for node in cls.body if isinstance(node, ast.FunctionDef) and node.name in names]
+    return insert_after((hooks or cls.body)[-1], text) if text else Edit(0, 0, "")
+
+
+def _only_returned(critic: ast.FunctionDef, split: Split) -> ast.expr | None:
+    """`x`, where the moved `self.value = x` would be followed by a bare `return self.value`."""
+    gone = {change.node for change in split.changes if isinstance(change, Removal)}
+    body = [s for s in critic.body if s not in gone and not is_docstring(s)]
+    match split.critic[-1:], body:
+        case [ast.Assign(targets=[target]) as last], [ast.Return(value=ast.Attribute() as read)]:
+            is_same = ast.unparse(target) == ast.unparse(read)
+            if is_same and last.lineno == last.end_lineno and split.lines(last) == [code(last)]:
+                return last.value
+    return None
 
 
 def _packed(names: list[str]) -> str:
@@ -292,21 +306,3 @@ def _is_stateless_pair(node: ast.AST | None) -> bool:
     ):
         return False
     return isinstance(node.elts[1], ast.Name) or is_empty_list(node.elts[1])
-
-
-def is_flat(value: ast.AST | None) -> bool:
-    """Whether a value is written to have shape [B]. [B, 1] would broadcast in the loss."""
-    if isinstance(value, ast.Subscript):
-        return isinstance(value.slice, ast.Tuple) and not isinstance(
-            value.slice.elts[-1], ast.Slice
-        )
-    if not isinstance(value, ast.Call):
-        return False
-    name, last = last_name(value), ast.unparse(value.args[-1]) if value.args else None
-    if name in ("reshape", "view"):
-        return last in ("-1", "[-1]", "(-1,)") and len(value.args) <= 1 + (
-            name == "reshape" and last != "-1"
-        )
-    if name == "squeeze":
-        return last in ("1", "-1")
-    return name == "value_function" or (name == "flatten" and not value.args)

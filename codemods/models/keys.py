@@ -7,9 +7,6 @@ from ..index.project import Project
 from ..index.syntax import call_of, is_read, parent
 from .vocabulary import SAMPLE_BATCH_KEYS
 
-_MUTATORS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "update"}
-_MUTATORS |= {"setdefault", "popitem"}
-
 
 class KeyRead(NamedTuple):
     key: str
@@ -60,33 +57,3 @@ def keyed_reads(project: Project, holders: list[ast.AST]) -> list[KeyRead] | Non
 
 def is_store(use: KeyRead) -> bool:
     return isinstance(use.node, ast.Subscript) and not is_read(use.node)
-
-
-def is_changed_in_place(project: Project, value: ast.AST, tensor: bool = False) -> bool:
-    """Whether the code alters this list, dict or tensor, or a part of it, without a copy."""
-
-    def views(node: ast.AST) -> list[ast.AST]:
-        outer = parent(node)
-        if isinstance(outer, ast.Subscript) and outer.value is node and is_read(outer):
-            return [outer]
-        if tensor and isinstance(outer, ast.Attribute) and outer.attr in _SHARING:
-            return list(filter(None, [call_of(outer)]))
-        return []
-
-    for use in project.flow.uses(value, views):
-        outer = parent(use)
-        if isinstance(outer, ast.AugAssign) and outer.target is use:
-            return True
-        if isinstance(outer, ast.Subscript) and outer.value is use and not is_read(outer):
-            return True
-        if isinstance(outer, ast.Attribute) and call_of(outer):
-            if outer.attr in _MUTATORS or (tensor and is_in_place_method(outer.attr)):
-                return True
-    return False
-
-
-def is_in_place_method(name: str) -> bool:
-    return name.endswith("_") and not name.endswith("__")
-
-
-_SHARING = {"float", "to", "view", "reshape", "permute", "squeeze", "unsqueeze", "flatten", "long"}

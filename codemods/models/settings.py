@@ -6,11 +6,13 @@ from functools import cached_property
 
 from ..engine.edits import Change, block, code, quoted, ref, replace
 from ..index.flow import UNKNOWN
-from ..index.syntax import is_name, is_read
+from ..index.syntax import is_name, is_read, parent
 from .constructors import Constructors, is_rebound, named_options, parameter_for
 from .contract import ModelUse
 from .family import Family
-from .keys import KeyRead, is_changed_in_place, keyed_reads
+from .inlining import can_inline
+from .keys import KeyRead, keyed_reads
+from .mutation import is_changed_in_place
 from .vocabulary import ADDED_KEYS, COMMON_DEFAULTS, Q_MODEL, is_old_model_key
 
 CUSTOM = "custom_model_config"
@@ -24,8 +26,19 @@ class Settings:
         self._family = family
         self._constructors = constructors
         self._project = family.project
-        self.attribute_accesses = family.accesses.get("model_config", [])
+        accesses = family.accesses.get("model_config", [])
+        self.attribute_accesses = [n for n in accesses if parent(n) not in constructors.echoes]
         self.by_path = bool(family.uses) and all(use.by_dotted_path for use in family.uses)
+
+    @cached_property
+    def inlined(self) -> list[ast.FunctionDef]:
+        """All constructors, the root's first, if they become `setup` methods; otherwise none."""
+        found, roots = self._constructors.all, self._family.roots
+        if not can_inline(self._family, self._constructors):
+            return []
+        if len(found) > 1 and self.dropping_uses:
+            return []  # Each class dropped its options on its own terms.
+        return sorted(found, key=lambda constructor: parent(constructor) not in roots)
 
     @cached_property
     def holders(self) -> list[ast.AST]:
@@ -43,17 +56,16 @@ class Settings:
     @cached_property
     def is_read(self) -> bool:
         constructors = self._constructors.all
-        hidden = any(self._constructors.live_reads(c.args.vararg) for c in constructors)
+        hidden = any(self._constructors.own_reads(c.args.vararg) for c in constructors)
         return bool(self.holders) or hidden or any(base.layers for base in self._family.old_bases)
 
     @cached_property
     def reads(self) -> list[KeyRead] | None:
         """None if the family needs the dict as a whole."""
-        constructor = self._constructors.single
         if not self.is_read:
             return []
-        parameter = constructor and parameter_for(constructor, "model_config")
-        if not constructor or self.by_path or (parameter and is_rebound(parameter)):
+        parameters = (parameter_for(constructor, "model_config") for constructor in self.inlined)
+        if not self.inlined or self.by_path or any(map(is_rebound, filter(None, parameters))):
             return None
         if not all(call.is_unchanged("model_config") for call in self._constructors.old_calls):
             return None
@@ -77,25 +89,27 @@ class Settings:
     @cached_property
     def _custom_reads(self) -> list[KeyRead] | None:
         """Reads of `model_config["custom_model_config"]` and of `**kwargs`, if all are by key."""
-        constructor = self._constructors.single
-        if self.reads is None or constructor is None:
+        if self.reads is None or not self.inlined:
             return None
         holders: list[ast.AST] = [read.node for read in self.reads if read.key == CUSTOM]
         if any(isinstance(holder, ast.Compare) for holder in holders):
             return None
-        rest = constructor.args.kwarg
-        kwargs = self._constructors.live_reads(rest)
-        if (
-            rest
-            and kwargs
-            and (is_rebound(rest) or self._constructors.accepted(constructor) is not None)
-        ):
-            return None
+        kwargs: list[ast.AST] = []
+        for constructor in self.inlined:
+            rest = constructor.args.kwarg
+            if rest and (own := self._constructors.own_reads(rest)):
+                if is_rebound(rest) or self._constructors.accepted(constructor) is not None:
+                    return None
+                kwargs += own
         found, by_keyword = keyed_reads(self._project, holders), keyed_reads(self._project, kwargs)
-        named = {parameter.arg for parameter in named_options(constructor)}
+        named = self._named
         if found is None or by_keyword is None or any(read.key in named for read in by_keyword):
             return None
         return [*found, *by_keyword]
+
+    @property
+    def _named(self) -> set[str]:
+        return {p.arg for constructor in self.inlined for p in named_options(constructor)}
 
     @cached_property
     def changes_options(self) -> bool:
@@ -103,7 +117,7 @@ class Settings:
         values: list[ast.AST] = [read.node for read in self._custom_reads or ()]
         for constructor in self._constructors.all:
             values += named_options(constructor)
-            rest = self._constructors.live_reads(constructor.args.kwarg)
+            rest = self._constructors.own_reads(constructor.args.kwarg)
             values += (read.node for read in keyed_reads(self._project, rest) or ())
         return any(is_changed_in_place(self._project, value) for value in values)
 
@@ -173,11 +187,10 @@ class Settings:
             use.can_flatten and use.options_complete and use.custom_complete for use in uses
         ):
             return True
-        constructor = self._constructors.single
-        if constructor is None or self._custom_reads is None:
+        if self._custom_reads is None:
             return self.takes_keywords or self.is_read
         custom = {read.key for read in self._custom_reads} | {key for u in uses for key in u.custom}
-        custom |= {parameter.arg for parameter in named_options(constructor)}
+        custom |= self._named
         outer = {read.key for read in self.reads} | {key for use in uses for key in use.options}
         return any(key in outer or key in ADDED_KEYS or is_old_model_key(key) for key in custom)
 
@@ -206,9 +219,8 @@ class Settings:
                     read.node,
                     replace(read.node, self.custom_dict(read.node) if self.nested else OWN),
                 )
-        constructor = self._constructors.single
-        if constructor and not self.nested:
-            for node in self._constructors.live_reads(constructor.args.kwarg):
+        for constructor in () if self.nested else self.inlined:
+            for node in self._constructors.own_reads(constructor.args.kwarg):
                 yield node, replace(node, OWN)
 
     def _with_default(self, read: KeyRead) -> str:

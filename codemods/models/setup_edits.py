@@ -1,7 +1,8 @@
 """Turns a family's constructors into `setup`.
 
-A lone constructor becomes `setup` itself. Where constructors call each other, or the project builds
-models by hand, each keeps its signature as `_build`, which the root's `setup` calls.
+Constructors become `setup` methods if they need nothing but the config. Where they pass each other
+values, or the project builds models by hand, each keeps its signature as `_build`, which the root's
+`setup` calls.
 """
 
 import ast
@@ -25,6 +26,7 @@ from ..index.syntax import default_of, enclosing, module_of, parent, positional_
 from .attributes import Attributes
 from .constructors import FIVE, BaseCall, is_rebound, named_options, parameter_for
 from .model import Model
+from .remarks import comment_beside, start_with_comments
 from .settings import CUSTOM, OWN
 from .spaces import has_plain_actions
 from .vocabulary import BUILD, OldBase
@@ -48,8 +50,10 @@ class SetupEdits:
         self._needed = {*self._kept, *(["obs_space"] if model.views.reads_own_view else [])}
 
     def changes(self) -> Iterator[Placed]:
-        constructor = self._constructors.single
-        yield from self._inline(constructor) if constructor else self._as_build()
+        for constructor in self._settings.inlined:
+            yield from self._inline(constructor)
+        if not self._settings.inlined:
+            yield from self._as_build()
         yield from self._settings.read_edits()
 
     def _q(self, text: str) -> str:
@@ -79,15 +83,18 @@ class SetupEdits:
             return self._q(names.pop() if len(names) == 1 else "default_model")
         return _DISTRIBUTION_INPUTS if role == "num_outputs" else "self.action_space"
 
-    def _render(self, **variables: object) -> str:
+    def _render(self, inherited: str | None = None, **variables: object) -> str:
         model = self._model
         return render(
             model,
             "setup",
             self._near,
+            inherited=inherited,
             preprocessor=model.preprocessor,
             sets_distribution=not (has_plain_actions(self._family) or model.has_own_distribution),
-            history=list(model.automatic_history.items()) if model.has_history else None,
+            history=[(k, *view) for k, view in model.automatic_history.items()]
+            if model.has_history
+            else None,
             **variables,
         )
 
@@ -108,10 +115,12 @@ class SetupEdits:
         early: Bindings = []
         late: Bindings = []
         hidden: dict[str, str] = {}
+        calls = [call for call in constructors.calls if call.constructor is constructor]
+        chained = next((call for call in calls if call in constructors.chained), None)
         handed = {call.given(role) for call in constructors.old_calls for role in self._needed}
         for role in FIVE:
             parameter, source = parameter_for(constructor, role), self._source(role)
-            used = constructors.live_reads(parameter)
+            used = constructors.own_reads(parameter)
             used += (
                 (node for node in reads(parameter) if node in handed and node not in used)
                 if parameter
@@ -121,7 +130,12 @@ class SetupEdits:
             if role == "model_config":
                 if self._settings.reads is None:
                     hidden[role] = parameter.arg if parameter else fresh_name(role, taken)
-                    early.append((hidden[role], source))
+                    if chained and not used:
+                        hidden[role] = f"self.{self._kept[role]}"
+                    else:
+                        early.append(
+                            (hidden[role], f"self.{self._kept[role]}" if chained else source)
+                        )
             elif (
                 parameter
                 and len(used) == 1
@@ -129,7 +143,9 @@ class SetupEdits:
                     parameter, used[0], role in ("obs_space", "action_space") or used[0] in handed
                 )
             ):
-                yield used[0], replace(used[0], source)
+                statement = parent(used[0])
+                is_idle = [*map(ast.unparse, getattr(statement, "targets", ()))] == [source]
+                yield used[0], remove(statement) if is_idle else replace(used[0], source)
             elif parameter and used:
                 late.append((parameter.arg, source))
         options = fresh_name("options", taken) if self._settings.nested else OWN
@@ -146,7 +162,12 @@ class SetupEdits:
                 keywords = self._keywords(constructor, source)
             else:
                 early.append((options, source))
+        inherited = None
+        if chained:
+            receiver = code(getattr(chained.call.func, "value", chained.call))
+            inherited = f"{receiver}.setup({'' if chained.through_super else 'self'})"
         text = self._render(
+            inherited,
             early=early,
             options=options,
             drop_conditions=conditions,
@@ -154,21 +175,25 @@ class SetupEdits:
             build=None,
         )
         yield from reheaded(constructor, text)
-        for call in constructors.calls:
-            yield from self._base_call(call, hidden)
+        for call in calls:
+            if call is chained:
+                yield call.call, remove(parent(call.call))
+            else:
+                yield from self._base_call(call, hidden)
 
     def _keywords(self, constructor: ast.FunctionDef, options: str) -> Bindings:
         found, named = [], named_options(constructor)
-        for parameter in filter(reads, named):
+        for parameter in filter(self._constructors.own_reads, named):
             key, default = self._q(parameter.arg), default_of(parameter)
             if default is None:
-                found.append((parameter.arg, f"{options}[{key}]"))
+                value = f"{options}[{key}]"
             elif isinstance(default, ast.Constant) and default.value is None:
-                found.append((parameter.arg, f"{options}.get({key})"))
+                value = f"{options}.get({key})"
             else:
-                found.append((parameter.arg, f"{options}.get({key}, {code(default)})"))
+                value = f"{options}.get({key}, {code(default)})"
+            found.append((parameter.arg, value + comment_beside(default or parameter)))
         rest = constructor.args.kwarg
-        if rest and self._settings.nested and self._constructors.live_reads(rest):
+        if rest and self._settings.nested and self._constructors.own_reads(rest):
             others = self._set_of(frozenset(parameter.arg for parameter in named))
             filtered = f"{{k: v for k, v in {options}.items() if k not in {others}}}"
             if self._constructors.accepted(constructor) == frozenset():
@@ -300,8 +325,5 @@ def _is_replaceable(parameter: ast.arg, read: ast.AST, reads_well: bool) -> bool
 
 def _before(method: ast.FunctionDef, text: str) -> Edit:
     """Goes above the comments that stand directly over the method."""
-    module = module_of(method)
-    start = module.line_start(module.span(method)[0])
-    while start and module.text[module.line_start(start - 1) : start].lstrip().startswith("#"):
-        start = module.line_start(start - 1)
-    return insert_before(method, text, start + len(module.indent_at(start)))
+    start = start_with_comments(method)
+    return insert_before(method, text, start + len(module_of(method).indent_at(start)))

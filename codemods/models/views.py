@@ -68,7 +68,10 @@ class Views:
             yield key_of(self._project, key) if isinstance(key, ast.AST) else key, value
 
     def _declare(self, key: str, value: ast.expr) -> None:
-        project = self._project
+        project, stored = self._project, value
+        origins = project.flow.origins(value)
+        if len(origins) == 1 and isinstance(origins[0], ast.Call):
+            value = origins[0] if self._family.holds(origins[0]) else value
         if not (
             isinstance(value, ast.Call) and project.names.matches(value.func, VIEW_REQUIREMENT)
         ):
@@ -80,7 +83,9 @@ class Views:
         shift_node = argument(value, 2, "shift")
         shifts = _shifts(project.flow.constant(shift_node)) if shift_node else [0]
         plain = len(value.args) <= 3 and all(k.arg in _KEYWORDS for k in value.keywords)
-        if key == "obs" and shifts == [0] and isinstance(parent(value), ast.Assign):
+        is_state = key.startswith("state_in_") and source == key.replace("_in_", "_out_")
+        is_default = (key == "obs" and shifts == [0]) or (is_state and shifts == [-1])
+        if is_default and value is stored and isinstance(parent(value), ast.Assign):
             self.changes.append((value, remove(statement_of(value))))
             return None
         future = shifts and max(shifts) > (0 if source == "obs" else -1)

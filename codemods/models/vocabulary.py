@@ -57,15 +57,22 @@ NETWORKS = {
     "ray.rllib.models.torch.*ComplexInputNetwork": ("complex_input_net", "ComplexInputNetwork"),
     "ray.rllib.*ModelCatalog.get_model_v2": ("default_network", "default_network"),
 }
+_ARRAY_PREPROCESSOR = ("get_preprocessor", "ArrayPreprocessor")
 DROP_INS = {
     **NETWORKS,
     "ray.rllib.models.*restore_original_dimensions": ("restore", "restore_original_dimensions"),
     "ray.rllib.models.preprocessors.get_preprocessor": ("get_preprocessor", "get_preprocessor"),
+    "ray.rllib.models.modelv2._unpack_obs": ("restore", "restore_original_dimensions"),
+    "ray.rllib.*ModelCatalog.get_preprocessor_for_space": _ARRAY_PREPROCESSOR,
+    "ray.rllib.models.preprocessors.DictFlatteningPreprocessor": _ARRAY_PREPROCESSOR,
+    "ray.rllib.models.preprocessors.TupleFlatteningPreprocessor": _ARRAY_PREPROCESSOR,
+    "ray.rllib.models.preprocessors.OneHotPreprocessor": _ARRAY_PREPROCESSOR,
     "ray.rllib.*.add_time_dimension": ("time_axis", "add_time_dimension"),
     "ray.rllib.models.*MODEL_DEFAULTS": ("model_defaults", "MODEL_DEFAULTS"),
 }
 # Names that the old modules merely pass on.
 TYPE_NAMES = ("ModelConfigDict", "TensorType", "TensorStructType")
+FLATTEN = "ray.rllib.models.modelv2.flatten"
 VIEW_REQUIREMENT = "ray.rllib.*.ViewRequirement"
 
 RUN_POLICY, RUN_CRITIC, INITIAL_STATE, BUILD = (
@@ -92,6 +99,14 @@ RESERVED = frozenset(
     get_ctor_args_and_kwargs get_metadata get_checkpointable_components as_multi_rl_module
     save_to_path restore_from_path from_checkpoint _is_setup _is_stateful _catalog_ctor_error
     history keywords _run_policy _run_critic _initial_state _build
+    """.split()
+)
+
+# What the wrappers for DQN's heads, target networks and the LSTM keep there.
+RESERVED_BY_WRAPPERS = frozenset(
+    """
+    noisy epsilon_schedule compute_q_values _q_layer _q_support _run_lstm _lstm_extras
+    forward_target make_target_networks get_target_network_pairs _target_network
     """.split()
 )
 

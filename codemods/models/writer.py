@@ -46,6 +46,13 @@ def colon_of(function: ast.FunctionDef) -> int:
     return start + blanked(module.text[start : module.span(function.body[0])[0]]).rindex(":")
 
 
+def without_return_type(function: ast.FunctionDef) -> Iterator[Placed]:
+    if function.returns:
+        module = module_of(function)
+        arrow = module.text.rindex("->", 0, module.start(function.returns))
+        yield function, Edit(module.text.rindex(")", 0, arrow) + 1, colon_of(function), "")
+
+
 def reheaded(function: ast.FunctionDef, text: str) -> Iterator[Placed]:
     """Gives a method the header of `text`, and opens its body with the rest of it."""
     module, first = module_of(function), function.body[0]

@@ -24,6 +24,9 @@ class Net({bases}):
         {forward}
         return self.layer(input_dict["obs"]), state
 
+    def value_function(self):
+        return torch.zeros(1)
+
     {method}
 
 
@@ -41,7 +44,9 @@ CASES = [
     ("RM204", {"imports": "from library import magic", "forward": "magic(input_dict)"}),
     ("RM205", {"init": 'self.view_requirements["obs"] = ViewRequirement(shift="-3:0")'}),
     ("RM205", {"init": 'self.view_requirements["next"] = ViewRequirement("obs", shift=1)'}),
-    ("RM206", {"forward": "previous = self.last_output()"}),
+    ("RM206", {"forward": "previous = self.from_batch(None)"}),
+    ("RM206", {"method": "value_function = lambda self: 0"}),
+    ("RM206", {"forward": 'getattr(self, "model_config")'}),
     ("RM206", {"imports": "from ray.rllib.utils.spaces.repeated import Repeated", "init": "assert Repeated"}),
     ("RM206", {"imports": "from ray.rllib.models.torch.attention_net import GTrXLNet", "init": "self.core = GTrXLNet()"}),
     ("RM206", {"init": 'self.core = ModelCatalog.get_model_v2(obs_space, action_space, 2, {"use_lstm": True})'}),
@@ -50,7 +55,7 @@ CASES = [
     ("RM208", {"method": "def central_value_function(self, other): return other"}),
     ("RM209", {"init": "self.head = nn.LazyLinear(2)"}),
     ("RM209", {"forward": "self.head = nn.Linear(2, 2)"}),
-    ("RM210", {"method": 'def custom_loss(self, loss, inputs): return [inputs["new_obs"]]'}),
+    ("RM210", {"method": 'def custom_loss(self, loss, inputs): return [inputs["infos"]]'}),
 ]  # fmt: skip
 
 
@@ -61,7 +66,7 @@ def source(**parts):
 def test_the_plain_model_converts():
     migration = migrate(source())
     assert not migration.manual
-    assert "class Net(TorchRLModule)" in migration.text
+    assert "class Net(TorchRLModule, ValueFunctionAPI)" in migration.text
 
 
 @pytest.mark.parametrize(("code", "parts"), CASES)
@@ -84,6 +89,10 @@ def test_partial_converts_the_rest_and_fails_loudly(code, parts):
     assert migrate(migration.files).manual
 
 
+def test_policy_gradient_without_a_critic_is_reported():
+    assert migrate(source().replace("value_function", "other")).codes("manual") == ["RM207"]
+
+
 def test_clearing_a_blocker_finishes_the_job():
     held = migrate(source(forward='speed = input_dict["infos"]')).text
     finished = migrate(held.replace('speed = input_dict["infos"]', "speed = 0"))
@@ -96,7 +105,7 @@ def test_tensorflow_twin_does_not_hold_a_torch_model():
     twin = "from ray.rllib.models.tf.tf_modelv2 import TFModelV2\nclass Twin(TFModelV2): pass"
     migration = migrate(source(imports=twin))
     assert migration.codes("manual") == ["RM201"]
-    assert "class Net(TorchRLModule)" in migration.text
+    assert "class Net(TorchRLModule, ValueFunctionAPI)" in migration.text
 
 
 def test_look_alikes_stay():
@@ -125,7 +134,7 @@ def test_input_changed_in_place_is_copied_first():
 
 
 def test_column_of_values_is_flattened():
-    text = migrate(source(method="def value_function(self): return torch.zeros(1, 1)")).text
+    text = migrate(source().replace("zeros(1)", "zeros(1, 1)")).text
     assert "return torch.zeros(1, 1).reshape(-1)" in text
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 from support.migration import migrate
+from support.old_models import FC, FIVE, RNN, custom
 from support.stacks import assert_converts, assert_same_model, project
 
-FIVE = "obs_space, action_space, num_outputs, model_config, name"
 INIT = f"""
     def __init__(self, {FIVE}):
         TorchModelV2.__init__(self, {FIVE})
@@ -27,8 +27,6 @@ LAYERS = """
         self.pi = nn.Linear(width, self.num_outputs)
         self.vf = nn.Linear(width, 1)
 """
-FC = "from ray.rllib.models.torch.fcnet import FullyConnectedNetwork as FC\n"
-RNN = "from ray.rllib.models.torch.recurrent_net import RecurrentNetwork\n"
 MIXED = 'Dict({"a": Discrete(3), "b": Tuple([Box(0, 1, (2, 2)), MultiDiscrete([2, 3])])})'
 
 
@@ -49,10 +47,6 @@ def with_constructor(signature, body):
     def __init__(self, {signature}):
         nn.Module.__init__(self)
 {body}{LAYERS}{PASSES}"""
-
-
-def custom(entries):
-    return f'"custom_model_config": {entries}'
 
 
 H = 'h = torch.tanh(self.body(input_dict["obs"]))'

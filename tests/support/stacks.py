@@ -155,7 +155,9 @@ def run_new(files, folder, weights):
             found["extra loss"] = module.compute_self_supervised_loss(
                 learner=learner, module_id="m", config=config, batch=batch, fwd_out=outputs
             ).detach()
-        runner.sample(num_episodes=1, explore=True)
+            del learner.compute_loss_for_module
+        episodes = runner.sample(num_episodes=2, explore=True)
+        learner.update(episodes=episodes, timesteps={}, minibatch_size=STEPS + 1, num_epochs=1)
         return found
 
 

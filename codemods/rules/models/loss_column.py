@@ -4,27 +4,27 @@ from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...models.columns import LOSS_COLUMNS
 from ...models.family import blocked, blockers
-from ...models.model import AUTOMATIC_HISTORY, STATE_KEY, models
+from ...models.model import LOSS_HISTORY, STATE_KEY, models
 
 
 @rule(
     "RM210",
     Stage.TWO,
-    before='loss_inputs["new_obs"]',
-    after="batch[Columns.NEXT_OBS]  # added by a learner connector",
+    before='loss_inputs["infos"]',
+    after='batch["speed"]  # added by a learner connector',
 )
 def loss_column(project: Project) -> Iterator[Finding]:
     """`custom_loss` reads a column that the new train batch lacks.
 
-    Observations, actions, rewards, advantages, value targets and declared history convert. Add any
-    other column with a learner connector.
+    Observations (also the next), actions, rewards, advantages, value targets and history convert.
+    Add any other column with a learner connector.
     """
     for family, model in models(project).items():
         known = {
             "obs",
             "dones",
             *LOSS_COLUMNS,
-            *AUTOMATIC_HISTORY,
+            *LOSS_HISTORY,
             *model.views.declared,
             *model.loss_inputs.stored,
         }

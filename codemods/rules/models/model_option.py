@@ -11,6 +11,8 @@ from ...models.vocabulary import (
     RECURRENT,
 )
 
+_WITH_CRITIC = ("PPO", "APPO", "IMPALA")
+
 
 @rule(
     "RM207",
@@ -57,6 +59,9 @@ def _conflicts(model: Model, use: ModelUse, name: str) -> Iterator[str]:
             f"`use_lstm` adds an LSTM around `{name}`, which has a state of its own; the old stack "
             "then ignored that state and dropped its keywords. Remove `use_lstm`."
         )
+    is_bare = use.options_complete and not {"use_lstm", "use_attention"} & use.options.keys()
+    if use.algorithm in _WITH_CRITIC and is_bare and own == use.classes and not model.has_critic:
+        yield f"{use.algorithm} needs a critic, and `{name}` has no `value_function`. Write one."
     if use.algorithm in ("DQN", "SAC") and (
         model.has_history or RECURRENT in model.family.old_bases
     ):

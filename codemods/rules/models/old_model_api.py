@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
+from ...index.scopes import binders_in
 from ...index.syntax import (
     argument,
     call_of,
@@ -19,7 +20,11 @@ from ...models.keys import is_store, keyed_use
 from ...models.model import Model, models
 from ...models.vocabulary import (
     DROP_INS,
+    FLATTEN,
+    HOOKS,
     RECURRENT,
+    RENAMED_METHODS,
+    TORCH_MODULE,
     TYPE_NAMES,
     VIEW_REQUIREMENT,
     fits,
@@ -27,8 +32,6 @@ from ...models.vocabulary import (
 )
 
 _GONE = (
-    "last_output",
-    "_last_output",
     "from_batch",
     "import_from_h5",
     "context",
@@ -44,13 +47,13 @@ _HANDLED_HOOKS = {"__init__", "forward", "value_function"}
 @rule(
     "RM206",
     Stage.TWO,
-    before="features = self.last_output()",
-    after="features = self._logits  # kept by forward",
+    before="logits, _ = self.from_batch(batch)",
+    after='logits, _ = self({"obs": batch["obs"]})',
 )
 def old_model_api(project: Project) -> Iterator[Finding]:
     """A model uses a part of the old model API that has no exact replacement.
 
-    Examples are RLlib's attention networks, `Repeated` observations and `last_output()`.
+    Examples are RLlib's attention networks, `Repeated` observations and `from_batch`.
     """
     for family, model in models(project).items():
         attributes = Attributes(model)
@@ -74,11 +77,14 @@ def old_model_api(project: Project) -> Iterator[Finding]:
                         f"An RLModule has no `{name}`. Use torch's `parameters()` or "
                         "`state_dict()`.",
                     )
-        for name in attributes.renamed.keys() & attributes.by_string.keys():
+        yield from _odd_hooks(model)
+        taken = {*attributes.renamed, "model_config", "view_requirements", *RENAMED_METHODS}
+        for name in sorted(taken & attributes.by_string.keys()):
             yield blocked(
                 family,
                 attributes.by_string[name],
-                f"RLModule has its own `{name}`. Rename yours, then run again.",
+                f"`{name}` gets another name, but is looked up here by a string. Write "
+                f"`self.{name}`.",
             )
         reported = set()
         for node, name in family.references:
@@ -87,6 +93,28 @@ def old_model_api(project: Project) -> Iterator[Finding]:
                 yield blocked(family, node, message)
         for access in family.accesses.get("unbatch_all", ()):
             yield blocked(family, access, _REPEATED)
+
+
+def _odd_hooks(model: Model) -> Iterator[Finding]:
+    family, classes = model.family, model.project.classes
+    for name in HOOKS:
+        bound = [binder for cls in family.members for binder in binders_in(cls, name)]
+        bound += (node for node in family.own_accesses.get(name, ()) if not is_read(node))
+        for node in bound if name != "metrics" else ():
+            if not isinstance(node, ast.FunctionDef) or parent(node) not in family.members:
+                message = f"`{name}` is not a plain method here. Define it with `def` in the class."
+                yield blocked(family, node, message)
+    if model.keeps_last_output and (family.constructions or model.self_calls):
+        message = "Only RLlib's own calls still set `last_output`. Keep the output in `forward`."
+        yield blocked(family, family.roots[0], message)
+    for cls in family.models if model.preprocessor and "obs" in model.inputs.keys else ():
+        first = next(b for b in classes.mro(cls) if old_base(b) or fits(b, *TORCH_MODULE))
+        if cls in family.roots and not old_base(first):
+            message = (
+                f"`{cls.name}` inherits from `nn.Module` first, so its observations were never "
+                "unpacked. List the RLlib base first and read `obs_flat`."
+            )
+            yield blocked(family, cls, message)
 
 
 _REPEATED = (
@@ -124,6 +152,8 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
     if fits(name, VIEW_REQUIREMENT) and (
         model.family.own_accesses.get("view_requirements") and call_of(node)
     ):
+        return None
+    if name == FLATTEN and (call := call_of(node)) and argument(call, 0, "obs"):
         return None
     if isinstance(outer, ast.Call) and last_name(outer) == "super":
         return None
