@@ -41,6 +41,20 @@ KNOWN_ERRORS = [
         "Write `class Net(TorchRLModule, ValueFunctionAPI)`, and implement `compute_values`.",
     ),
     KnownError(
+        "A truncated agent has no last observation",
+        (r"did NOT receive a last \(truncation\) observation",),
+        "The old stack made up a last observation if the environment gave none. The new one needs "
+        "it, to estimate the value of what would have followed.",
+        "In the step that truncates the episode, return an observation for each agent that acted.",
+    ),
+    KnownError(
+        "The environment overrides `unwrapped`",
+        (r"assert env\.spec is not None",),
+        "RLlib builds it with `gymnasium.make`, which stores the spec on `env.unwrapped` and then "
+        "looks for it on `env`.",
+        "Rename your `unwrapped` property.",
+    ),
+    KnownError(
         "A warning about the catalog",
         (r"(?:Could not|Didn't) create a Catalog object",),
         "This is harmless for a module that builds its own layers: it has no use for a catalog.",

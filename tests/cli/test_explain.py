@@ -9,6 +9,8 @@ ERRORS = {
     "File \"net.py\", line 9, in compute_values\nAttributeError: 'Net' object has no attribute "
     "'_features'": "earlier forward pass",
     "KeyError: 'advantages'": "no value function",
+    "Agent b got truncated, but did NOT receive a last (truncation) observation": "truncated agent",
+    "in make\n    assert env.spec is not None\nAssertionError": "overrides `unwrapped`",
     "WARNING rl_module.py:459 -- Didn't create a Catalog object for your RLModule!": "the catalog",
     "Could not create a Catalog object for your RLModule!": "the catalog",
     "DeprecationWarning: `RLModule(config=[RLModuleConfig object])` is deprecated.": "warning",

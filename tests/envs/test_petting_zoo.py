@@ -83,6 +83,27 @@ def test_a_game_with_the_old_api_is_reported(base, method, advice):
     assert all(advice in report.message for report in moved.manual)
 
 
+RUN = """
+from ray.rllib.algorithms.ppo import PPOConfig
+config = PPOConfig().environment("game").training(model={"fcnet_hiddens": [8]})
+"""
+
+
+@pytest.mark.parametrize(
+    "base, method, reported",
+    [
+        ("AECEnv", "def step(self, a): self.agents = []", True),
+        ("AECEnv", "def step(self, a): self.end()\n    def end(self): self.agents = []", True),
+        ("AECEnv", "def __init__(self): self.agents = []", False),
+        ("ParallelEnv", "def step(self, a): self.agents = []", False),
+    ],
+)
+def test_agents_that_leave_at_once_hold_the_run_back(base, method, reported):
+    moved = migrate(OWN_GAME.format(base=base, method=method) + RUN)
+    assert moved.codes("manual") == ["RM164"] * reported
+    assert ("enable_rl_module_and_learner=False" in moved.text) is reported
+
+
 HOLDER = """\
 import gymnasium as gym
 from ray.rllib.algorithms.ppo import PPOConfig

@@ -3,10 +3,11 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.runs import runs_near
 from ...engine.edits import code, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.syntax import call_of, is_read, last_name, parent, returns
+from ...index.syntax import call_of, enclosing, is_read, last_name, parent, returns
 from .old_api import takes_seed
 from .unresolved import petting_zoo_games
 
@@ -100,3 +101,39 @@ def _needs(project: Project, method: ast.FunctionDef, in_turns: bool) -> str:
     elif method.name == "last" and any(len(getattr(r, "elts", ())) == 4 for r in results):
         needs.append("return `observation, reward, terminated, truncated, info`. Adapt its callers")
     return " and to ".join(needs)
+
+
+@rule(
+    "RM164",
+    Stage.TWO,
+    before="if self.truncations[self.agent_selection]:\n    self.agents = []",
+    after="if self.truncations[self.agent_selection]:\n    self._was_dead_step(action)",
+)
+def agents_leave_at_once(project: Project) -> Iterator[Finding]:
+    """A turn-based PettingZoo game lets its agents leave one by one.
+
+    RLlib's wrapper fetches an agent's last observation in that agent's turn. The old stack made up
+    one that was missing. The new stack stops with an error.
+    """
+    calls = project.calls_to(*_WRAPPERS)
+    for cls in petting_zoo_games(project) if calls else ():
+        if not project.classes.inherits(cls, "pettingzoo.*AECEnv"):
+            continue
+        for target in project.flow.self_accesses(cls).get("agents", ()):
+            method = enclosing(target, ast.FunctionDef)
+            match parent(target):
+                case ast.Assign(value=ast.List(elts=[])) if method and _steps(project, cls, method):
+                    message = (
+                        "The new stack needs each agent's last observation, which is lost when all "
+                        "leave at once. Remove one agent in each turn, as `_was_dead_step` does."
+                    )
+                    runs = dict.fromkeys(run for call in calls for run in runs_near(project, call))
+                    anchors = (run.anchor for run in runs if not run.on_new_stack)
+                    yield from (manual(target, message, [anchor]) for anchor in anchors)
+
+
+def _steps(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> bool:
+    """Whether the method is `step`, or is called from there."""
+    reads = project.flow.self_accesses(cls).get(method.name, ())
+    callers = (enclosing(read, ast.FunctionDef) for read in reads)
+    return any(function and function.name == "step" for function in (method, *callers))
