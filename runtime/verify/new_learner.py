@@ -105,33 +105,44 @@ class _PolicyCheck:
                 gaps.append((found, f"first at {place} (clip_rewards, or shaping in a callback)"))
         self.pair.judge(self.policy, "rewards", gaps)
 
+    def _whole_batch(self) -> list[Any]:
+        """Indices that cover it: in one piece, unless that was too much for the old model too."""
+        if self.old.takes_padding or Columns.SEQ_LENS not in self.batch:
+            return [slice(None)]
+        lengths = as_array(self.batch[Columns.SEQ_LENS])
+        return [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+
     def _values_have_the_right_shape(self) -> bool:
         if self.pair.algorithm == "SAC":
             return True
-        # Before any forward pass, as when PPO estimates advantages.
-        with fixed_noise(), torch.no_grad():
-            values = self._values(_select(self.batch, slice(None)), None)
-        if values is None or values.shape == self.rows.shape:
-            return True
-        axes = ["B", "T"][: self.rows.ndim]
-        sizes = dict(zip(self.rows.shape, axes, strict=True)) | {1: "1"}
-        given = ", ".join(sizes.get(size, str(size)) for size in values.shape)
-        detail = f"compute_values gives shape [{given}], and the loss needs [{', '.join(axes)}]"
-        self._report("values", "differs", detail)
-        return False
+        for index in self._whole_batch():
+            # Before any forward pass, as when PPO estimates advantages.
+            with fixed_noise(), torch.no_grad():
+                values = self._values(_select(self.batch, index), None)
+            shape = self.rows[index].shape
+            if values is not None and values.shape != shape:
+                axes = ["B", "T"][: len(shape)]
+                sizes = dict(zip(shape, axes, strict=True)) | {1: "1"}
+                given = ", ".join(sizes.get(size, str(size)) for size in values.shape)
+                needed = f"the loss needs [{', '.join(axes)}]"
+                self._report("values", "differs", f"compute_values gives shape [{given}]; {needed}")
+                return False
+        return True
 
     def _check_against_runner(self) -> None:
         name = "learner and env runner"
         if not self.old.agrees_with_sampler:
-            self._report(name, "unchecked", "the old model's output depends on the batch, too")
+            self._report(name, "unchecked", "the old model's sampling and training disagree, too")
             return
-        with fixed_noise(), torch.no_grad():
-            logits = as_array(self._forward(_select(self.batch, slice(None)))[0])
-        sampled, real = as_array(self.batch[SAMPLED]), self.rows > 0
-        if logits.shape == sampled.shape:
-            logits, sampled = logits[real], sampled[real]
-        found = self.pair.gap(sampled, logits)
-        self.pair.judge(self.policy, name, [(found, f"in the {self.pair.scores} of one step")])
+        gaps = []
+        for index in self._whole_batch():
+            with fixed_noise(), torch.no_grad():
+                logits = as_array(self._forward(_select(self.batch, index))[0])
+            sampled, real = as_array(self.batch[SAMPLED][index]), self.rows[index] > 0
+            if logits.shape == sampled.shape:
+                logits, sampled = logits[real], sampled[real]
+            gaps.append((self.pair.gap(sampled, logits), f"in the {self.pair.scores} of one step"))
+        self.pair.judge(self.policy, name, gaps)
 
     def _same_batch(self) -> list[int] | None:
         """Which of the new rows or sequences make up the old side's batch."""

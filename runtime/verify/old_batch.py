@@ -10,7 +10,8 @@ import numpy as np
 import torch
 import tree
 from ray.rllib.algorithms.dqn.dqn_torch_policy import compute_q_values
-from ray.rllib.policy.sample_batch import SampleBatch
+from ray.rllib.policy.rnn_sequencing import pad_batch_to_sequences_of_same_size
+from ray.rllib.policy.sample_batch import SampleBatch, concat_samples
 
 from . import probe
 from .arrays import gap
@@ -62,7 +63,23 @@ def train_batch(
         training=run(rows, columns, training=True),
         layers=layers,
         agrees_with_sampler=agrees,
+        takes_padding=len(batches) == 1 or _takes_padding(policy, chunks),
     )
+
+
+def _takes_padding(policy: Any, chunks: list[Chunk]) -> bool:
+    """Some models index by time, and were only ever given whole episodes."""
+    batch: Any = concat_samples([chunk.batch.copy() for chunk in chunks])
+    pad_batch_to_sequences_of_same_size(
+        batch, policy.max_seq_len, view_requirements=policy.view_requirements
+    )
+    policy.model.eval()
+    try:
+        with fixed_noise():
+            policy.model(policy._lazy_tensor_dict(batch))
+    except Exception:
+        return False
+    return True
 
 
 def trains_alike(network: torch.nn.Module, model: Model) -> bool:

@@ -57,6 +57,7 @@ class TrainBatch:
     training: Outputs
     layers: dict[str, tuple[np.ndarray, np.ndarray]]  # Input and output, in calling order.
     agrees_with_sampler: bool
+    takes_padding: bool  # Whether it runs on sequences of several lengths at once.
 
 
 @dataclass

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
+import torch
+
 from ..intercept import TrainingStarts, ray_on_demand
 from ..loading import ConfigError
 from . import isolation, new_stack, old_stack, source, training
@@ -82,6 +84,8 @@ def _stop_after(seconds: float, stack_file: TextIO) -> None:
 
 def main() -> None:
     job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
+    # The first optimizer imports much of torch. Now, the other side does the same meanwhile.
+    torch.optim.Adam([torch.zeros(1)])
     if not sys.stdin.readline():  # The driver is gone.
         return
     with job.file("stack").open("w") as stack_file:

@@ -201,3 +201,18 @@ def test_batch_sizes_count_over_all_learners(verified, minibatch, differing):
         ".learners(num_learners=2, num_gpus_per_learner=1)",
     )
     assert results(verified("shop", new, old_edits=[old]), "differs") == differing
+
+
+def test_padding_must_work_only_if_it_did_before(verified):
+    old = (
+        "        self.seen, memory =",
+        "        assert len(set(seq_lens.tolist())) == 1\n        self.seen, memory =",
+    )
+    lengths = 'batch.get("seq_lens", torch.ones(1)).tolist()'
+    new = (
+        "        return self.gru(",
+        f"        assert len(set({lengths})) == 1\n        return self.gru(",
+    )
+    assert verified("diary", new, old_edits=[old]).status == 0
+    with pytest.raises(AssertionError):
+        verified("diary", new)
