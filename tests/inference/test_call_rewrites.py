@@ -7,6 +7,14 @@ from support.snippets import HEADER, PINNED, run, stays
     "before, after",
     [
         ("a = algo.compute_action(o, info=i)", "a = compute_single_action(algo, o)"),
+        (
+            "a = algo.compute_action(o, s, u, r)",
+            "a = compute_single_action(algo, o, s, prev_action=u, prev_reward=r)",
+        ),
+        (
+            'p = algo.workers.local_worker().preprocessors["a"]',
+            'p = ArrayPreprocessor(ModulePolicy(algo, "a").model.observation_space)',
+        ),
         ("act = algo.compute_single_action", "act = partial(compute_single_action, algo)"),
         (
             "def f(x):\n    return x.compute_single_action(o)",
@@ -81,6 +89,7 @@ def test_look_alikes_stay(source):
     "source, code",
     [
         ("algo.compute_single_action(input_dict=d)", "RM610"),
+        ("algo.get_policy().compute_single_action(o, clip_actions=True)", "RM611"),
         ("algo.get_policy().entropy_coeff = 0", "RM611"),
         ('algo.get_policy().export_model("out")', "RM611"),
         ('torch.save(algo.get_policy().model, "out")', "RM611"),

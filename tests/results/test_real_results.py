@@ -14,6 +14,7 @@ from support.blocks import load_blocks
 from support.counting import LENGTH, Counter, Team, on_old_stack, team_mapping
 from support.imported import imported
 from support.migration import migrate
+from support.stacks import project
 
 BATCH = 2 * LENGTH
 
@@ -63,7 +64,7 @@ def holds(result, path):
     return True
 
 
-@pytest.mark.parametrize("row", paths.NEW_STACK)
+@pytest.mark.parametrize("row", [row for row in paths.NEW_STACK if row != paths.MODEL_METRICS])
 def test_each_new_path_is_reported(row, new, off_policy):
     path = tuple(row.replace("*", "default_policy").split("/"))
     target = paths.translate(path, Stage.TWO)
@@ -153,6 +154,33 @@ def test_before_the_first_episode_ends(ray_cluster, tmp_path):
     assert "env_runners/episode_return_mean" not in flatten_dict(bare)
     [filled] = results(ppo(batch=LENGTH - 2).callbacks(on_train_result=fill))
     assert math.isnan(flatten_dict(filled)["env_runners/episode_return_mean"])
+
+
+def test_a_converted_models_metrics_are_found(ray_cluster, tmp_path):
+    files = project(
+        """
+        class Net(TorchModelV2, nn.Module):
+            def __init__(self, obs_space, action_space, num_outputs, model_config, name):
+                super().__init__(obs_space, action_space, num_outputs, model_config, name)
+                nn.Module.__init__(self)
+                self.heads = nn.Linear(3, num_outputs + 1)
+
+            def forward(self, input_dict, state, seq_lens):
+                self.out = self.heads(input_dict["obs"])
+                return self.out[:, 1:], state
+
+            def value_function(self):
+                return self.out[:, 0]
+
+            def metrics(self):
+                return {"answer": 42.0}
+        """,
+        extra=".env_runners(num_env_runners=0).training(train_batch_size=8, minibatch_size=8)",
+    )
+    files["train.py"] += "def read(algo):\n"
+    files["train.py"] += '    return algo.train()["info"]["learner"]["default_policy"]["model"]\n'
+    with imported(migrate(files).files, tmp_path, "train") as script:
+        assert script.read(Replay(results(script.config))) == {"answer": 42.0}
 
 
 def test_a_plateau_stopper_sees_the_nested_metric(new):

@@ -7,7 +7,7 @@ NAME = "env_runners/episode_return_mean"
 
 
 def squeezed(text):
-    return "".join(text.split()).replace(",)", ")")
+    return "".join(text.split()).replace(",)", ")").replace(",}", "}")
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,9 @@ def squeezed(text):
         (
             'r = algo.train()\nx = [r[k] for k in ("episode_reward_mean", "timesteps_total")]',
             "r = algo.train()\n"
-            f'x = [read_result(r, k) for k in ("{NAME}", "num_env_steps_sampled_lifetime")]',
+            f'x = [read_result(r, k, moved={{"episode_reward_mean": "{NAME}",'
+            ' "timesteps_total": "num_env_steps_sampled_lifetime"})'
+            ' for k in ("episode_reward_mean", "timesteps_total")]',
         ),
         (
             'x = algo.train().get("info", {}).get("learner", {}).get("p", {}).get("learner_stats")',
@@ -108,7 +110,20 @@ def squeezed(text):
         ),
         (
             'def get(r, key):\n    return r[key]\nx = get(algo.train(), "episode_reward_mean")',
-            f'def get(r, key):\n    return read_result(r, key)\nx = get(algo.train(), "{NAME}")',
+            "def get(r, key):\n"
+            f'    return read_result(r, key, moved={{"episode_reward_mean": "{NAME}"}})\n'
+            'x = get(algo.train(), "episode_reward_mean")',
+        ),
+        (
+            'stop = {"episode_reward_mean": 9}\ntune.run("PPO", stop=stop)\n'
+            "x = [algo.train()[k] > v for k, v in stop.items()]",
+            f'stop = {{"{NAME}": 9}}\ntune.run("PPO", stop=stop)\n'
+            "x = [read_result(algo.train(), k) > v for k, v in stop.items()]",
+        ),
+        (
+            'x = max([algo.train()], key=lambda r: r["episode_reward_mean"])'
+            '["episode_reward_mean"]',
+            f"x = max([algo.train()], key=lambda r: r{MEAN}){MEAN}",
         ),
         (
             'x = [r.metrics["episode_reward_mean"] for r in tune.Tuner("PPO").fit()]',
@@ -137,6 +152,9 @@ def test_rewrite(before, after):
     [
         'own = {"episode_reward_mean": 1, "timesteps_total": 2}\nx = own["episode_reward_mean"]',
         'print("episode_reward_mean")\nplt.ylabel("timesteps_total")',
+        'print("{episode_reward_mean}".format(episode_reward_mean=1))',
+        'r = algo.train()\nx = r["env_runners"]'
+        '.get("episode_return_mean", r.get("episode_reward_mean"))',
         'wandb.log({"episode_reward_mean": 1})',
         "def f(timesteps_total=5):\n    return args.timesteps_total + f(timesteps_total=3)",
         "class Own:\n    def train(self):\n        return dict(timesteps_total=1)\n"
@@ -169,6 +187,10 @@ def test_a_project_on_the_new_stack_stays():
 @pytest.mark.parametrize(
     "source, code",
     [
+        ('print("{episode_reward_mean:.2f}".format(**algo.train()))', "RM431"),
+        ('r = algo.train()\nprint("%(timesteps_total)d" % r)', "RM431"),
+        ('x = {k: v for k, v in algo.train().items() if k in ("timesteps_total",)}', "RM431"),
+        ("def log(episode_reward_mean, **rest): ...\nlog(**algo.train())", "RM431"),
         ('x = algo.train()["sampler_perf"]["mean_inference_ms"]', "RM410"),
         ('x = algo.train()["info"]["learner"]["p"]["learner_stats"]["grad_gnorm"]', "RM410"),
         ('x = algo.train()["info"]["learner"]["p"]["td_error"]', "RM410"),

@@ -98,6 +98,8 @@ def unused_arguments(call: ast.Call) -> list[Change]:
         getattr(call.func, "attr", None) != "compute_actions_from_input_dict"
     ):
         raise Unconvertible("Pass the observation and the state in place of `input_dict`.")
+    if len(call.args) > 4:
+        raise Unconvertible("Pass the arguments after `prev_reward` by keyword.")
     return [remove(keyword.value) for keyword in call.keywords if keyword.arg in _UNUSED]
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.run import DEFAULT_POLICY
-from ...engine.edits import Change, block, code, operand, rename, replace
+from ...engine.edits import Change, block, code, operand, remove, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import (
@@ -25,6 +25,7 @@ from .roles import Role, accesses, defines, is_policy_class, roles
 
 _ACTIONS = ("compute_single_action", "compute_actions", "compute_actions_from_input_dict")
 _KEPT = ("get_initial_state", "is_recurrent", "get_weights", "set_weights", "action_space")
+_RESCALING = ("clip_action", "unsquash_action")
 _EXPORTS = ("export_model", "export_checkpoint", "import_model_from_h5")
 _QUIET = ("print", "type", "str", "repr", "bool", "len", "list", "dict", "isinstance")
 _POLICY_CHECKPOINTS = ("exists", "isdir", "listdir", "glob", "iterdir", "is_dir", "scandir")
@@ -191,6 +192,10 @@ def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> It
         if call:
             check_outputs(project, call, owners)
             yield from unused_arguments(call)
+            for keyword in (k for k in call.keywords if (k.arg or "").startswith(_RESCALING)):
+                if project.flow.constant(keyword.value) not in (False, None):
+                    raise Unconvertible("Only some versions of Ray rescaled here. Do it yourself.")
+                yield remove(keyword.value)
     elif name == "model":
         if _loads_weights(outer) and (call := call_of(parent(outer))):
             if not call.args or not isinstance(parent(call), ast.Expr):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...configs.age import is_for_ray_one
 from ...configs.launches import trainables_of
-from ...engine.edits import Change, block, operand, rename, replace
+from ...engine.edits import Change, block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.syntax import call_of, is_name, last_name, parent
@@ -24,6 +24,7 @@ _GONE = {
     "foreach_worker_with_index": "Use `foreach_env_runner` and the runner's `worker_index`.",
     "foreach_worker_with_id": "Use `foreach_env_runner` and the runner's `worker_index`.",
 }
+_NOW_KEYWORDS = ("prev_action", "prev_reward", "info", "policy_id", "full_fetch", "explore")
 _ONLY_OF_GROUPS = (*_GROUP_METHODS, *_GONE, "local_worker", "foreach_env", "foreach_policy")
 
 
@@ -76,6 +77,12 @@ def _renamed(project: Project) -> Iterator[tuple[ast.AST, list[Change]]]:
             yield node, [rename(node, _GROUPS[node.attr])]
     for node, _ in algorithm_calls(project, "compute_action"):
         yield node, [rename(node, "compute_single_action")]
+    for name in "compute_action", "compute_single_action":
+        for node, found in algorithm_calls(project, name):
+            late = getattr(call_of(node), "args", [])[2:] if found == {Role.ALGORITHM} else []
+            if late and not any(isinstance(given, ast.Starred) for given in late):
+                pairs = zip(_NOW_KEYWORDS, late, strict=False)
+                yield node, [replace(given, f"{key}={code(given)}") for key, given in pairs]
     for node in accesses(project, "from_checkpoint"):
         for keyword in getattr(call_of(node), "keywords", ()):
             if keyword.arg == "checkpoint" and trainables_of(project, node.value):

@@ -8,6 +8,7 @@ from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import call_of, last_name, parent
 from ..results.owners import Unconvertible, is_generated
+from ..results.values import step_from
 from .actions import as_function_call
 from .policies import local_algorithm
 from .roles import LOCAL_RUNNERS, Role, accesses, algorithm_attributes, defines, roles
@@ -52,6 +53,13 @@ def env_runner_access(project: Project) -> Iterator[Finding]:
                 given = ", ".join(map(code, [algo, *call.args, *call.keywords]))
                 changes = [replace(call, f"{block('set_weights', 'set_weights')}({given})")]
             yield owners.automatic(node, "The weights are now the learners'.", changes)
+            continue
+        step = step_from(node) if node.attr == "preprocessors" else None
+        if algo and step and not owners.may_set("observation_filter", "NoFilter"):
+            policy = f"{block('module_policy', 'ModulePolicy')}({code(algo)}, {code(step.key)})"
+            encoder = block("get_preprocessor", "ArrayPreprocessor")
+            changes = [replace(step.node, f"{encoder}({policy}.model.observation_space)")]
+            yield owners.automatic(node, "The preprocessor is now a building block.", changes)
             continue
         try:
             if changes := runner_attribute(project, node, owners.have_old_configs):

@@ -27,14 +27,19 @@ class Chain:
     @cached_property
     def keys(self) -> tuple[Key, ...]:
         keys = [values(self.project).key(step.key) for step in self.steps]
-        if keys[-1] in WORDS and self._is_passed_in(self.steps[-1].key):
+        if keys[-1] in WORDS and self._varies(self.steps[-1].key):
             keys[-1] = Key(ANY)  # It has one value today, but the code is meant for any.
             keys[-1].node = self.steps[-1].key
         return tuple(keys)
 
-    def _is_passed_in(self, key: ast.expr) -> bool:
-        origins = self.project.flow.origins(key, lambda n: [] if isinstance(n, ast.arg) else None)
-        return any(isinstance(origin, ast.arg) for origin in origins)
+    def _varies(self, key: ast.expr) -> bool:
+        def is_open(node: ast.AST) -> bool:
+            outer = parent(parent(node)) if isinstance(parent(node), ast.Tuple) else parent(node)
+            return isinstance(node, ast.arg) or isinstance(outer, ast.For | ast.comprehension)
+
+        return any(
+            map(is_open, self.project.flow.origins(key, lambda n: [] if is_open(n) else None))
+        )
 
     @cached_property
     def bases(self) -> list[Value]:

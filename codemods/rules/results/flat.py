@@ -39,7 +39,7 @@ def rewrite_name(name: FlatName, stage: Stage) -> Iterator[Finding]:
         message += " Logs that older versions wrote keep the old column."
     found: list[tuple[ast.AST, list[Change]]] = [(name.node, name.respell(target.path))]
     if len(target.path) > 1:
-        found += ((call, [_flattening(call)]) for call in _plain_stoppers(name))
+        found.extend((call, [_flattening(call)]) for call in _plain_stoppers(name))
     for where, changes in found:
         if stage is Stage.ONE:
             yield automatic(where, message, changes, [name.node])

@@ -2,10 +2,11 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ...engine.edits import block, code, operand, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, manual
-from ...index.syntax import ancestors, call_of, last_name, parent
+from ...index.syntax import ancestors, call_of, last_name, parent, text_of
 from .chains import Chain
 from .paths import (
     ALL_MODULES,
@@ -54,7 +55,7 @@ def rewrite_read(chain: Chain, stage: Stage) -> Iterator[Finding]:
             texts |= {None, ""}
         else:
             texts.add(_Writer(chain, stage, target, len(held.path)).text())
-    if texts == {None}:
+    if texts == {None} or _is_fallback(chain, target):
         return
     text = texts.pop()
     if texts or not text or chain.is_mixed:
@@ -91,6 +92,16 @@ def _with_variable_key(chain: Chain, stage: Stage) -> list[Finding]:
         if isinstance(held, Moved) and isinstance(target, Moved):
             container = _Writer(outer, stage, target, len(held.path)).text()
     return list(rewrite_variable_key(chain, stage, container or code(chain.steps[-1].container)))
+
+
+def _is_fallback(chain: Chain, target: Moved | Gone) -> bool:
+    """Whether the statement already tries the new key, and allows for the old one to be missing."""
+    new = target.path[-1:] if isinstance(target, Moved) else ()
+    if not new or new == chain.keys[-1:] or chain.steps[-1].how != "get":
+        return False
+    around = takewhile(lambda outer: isinstance(outer, ast.expr), ancestors(chain.node))
+    choices = (n for n in around if isinstance(n, ast.BoolOp | ast.IfExp) or last_name(n) == "get")
+    return any(text_of(part) == new[0] for choice in choices for part in ast.walk(choice))
 
 
 def _only_discards(chain: Chain) -> bool:

@@ -152,6 +152,9 @@ class Values:
             yield from self._looked_up(step)
         elif isinstance(origin, ast.Name) and not is_read(origin):
             yield from self._iterated(origin)
+        elif several := _picked_from(origin):
+            picked = [_below(v) for v in self.of(several) if v.shape is Shape.SEQUENCE]
+            yield from picked or self._made(origin)
         else:
             yield from self._made(origin)
 
@@ -300,6 +303,16 @@ class Values:
                 evaluation = within is not None and self.key(within.key) == EVALUATION
                 return Value(Shape.NESTED, origin, (EVALUATION,) if evaluation else ())
         return Value(Shape.UNKNOWN, origin)
+
+
+def _picked_from(origin: ast.AST) -> ast.expr | None:
+    """`xs` of `max(xs)`, and for the parameter of the `key` in `max(xs, key=lambda x: ...)`."""
+    if isinstance(origin, ast.arg) and setting_name(function := parent(parent(origin))) == "key":
+        origin = parent(parent(function))
+    elif last_name(origin) == "sorted":
+        return None
+    picks = isinstance(origin, ast.Call) and last_name(origin) in ("max", "min", "sorted")
+    return argument(origin, 0) if picks and isinstance(origin, ast.Call) else None
 
 
 def _below(value: Value, *keys: str) -> Value:
