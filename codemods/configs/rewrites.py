@@ -11,7 +11,6 @@ from ..index.flow import UNKNOWN
 from ..index.project import Project
 from ..index.scopes import scope_of
 from ..index.syntax import module_of, within
-from .algorithms import REMOVED
 from .certainty import always_set, conditions, text_at
 from .editor import bracketed, can_place, editor, is_plain, respell, together
 from .files.shadow import is_tagged
@@ -21,8 +20,8 @@ from .tracing import tracer
 
 
 def movable_runs(project: Project) -> list[Run]:
-    """All but the runs of algorithms that Ray no longer has."""
-    return [r for r in runs(project) if not r.algorithms or set(r.algorithms) - set(REMOVED)]
+    """All but those that no stack of today's Ray can run."""
+    return [run for run in runs(project) if not run.is_obsolete]
 
 
 def constants(project: Project, value: ast.AST) -> list[Any]:

@@ -62,6 +62,16 @@ def _unlaunched(project: Project) -> Iterator[ast.AST]:
                     yield parent(use)
 
 
+def _whole_configs(project: Project, seen: set[ast.AST]) -> Iterator[Settings]:
+    """Dicts with `env` and several of RLlib's keys, for a launch that the code does not show."""
+    words = ("sgd_minibatch_size", "num_sgd_iter", "num_envs_per_worker", "multiagent")
+    holders = map(parent, project.strings(*words)) if _imports_rllib(project) else ()
+    for node in dict.fromkeys(holders):
+        keys = {key for key, _ in dict_items(node) or ()} & TELLING
+        if "env" in keys and len(keys) > 2 and node not in seen:
+            yield tracer(project).trace([node])
+
+
 @fact
 def _imports_rllib(project: Project) -> bool:
     aliases = (alias for module in project.ray_modules for alias in module.nodes(ast.alias))
@@ -113,6 +123,8 @@ def runs(project: Project) -> list[Run]:
     loose = [
         (trace([node]), []) for node in dict.fromkeys(_unlaunched(project)) if node not in seen
     ]
+    if not found or any(run.settings.opaque for run in found):
+        loose += ((s, []) for s in _whole_configs(project, seen) if not s.reads)
     loose += untraced_experiments(project, seen)
     found = separated(project, _joined(project, [*traced, *loose]) if loose else found)
     _add_handed_back(project, found)

@@ -237,3 +237,8 @@ def test_a_name_from_the_command_line_keeps_registrations_that_are_imported_late
         ModelCatalog.register_custom_model("other", Other)
     """
     assert 'register_model("other", Other)' in migrate(files).files["plugin.py"]
+
+
+def test_a_config_that_only_another_program_launches(moved):
+    config = moved('config = {"env": Counter, "framework": "torch", "num_sgd_iter": 2}\n')
+    assert config.num_epochs == 2

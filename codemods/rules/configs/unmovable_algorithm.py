@@ -64,8 +64,8 @@ def custom_policy(project: Project) -> Iterator[Finding]:
     The new stack has no policies, and would train a default module in their place. A loss goes
     into a `Learner`, and a scripted opponent into an `RLModule` outside `policies_to_train`.
     """
-    for run in movable_runs(project):
-        if run.on_new_stack:
+    for run in runs(project):
+        if run.on_new_stack or (run.algorithms and set(run.algorithms) <= set(REMOVED)):
             continue
         for where in dict.fromkeys(w for w, t in _places(run) if _changes_training(run, t.custom)):
             message = (

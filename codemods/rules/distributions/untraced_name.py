@@ -2,6 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.model_plan import model_plans
+from ...configs.runs import runs
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
 from ...index.syntax import parent, statement_of
@@ -26,6 +27,9 @@ def untraced_distribution_name(project: Project) -> Iterator[Finding]:
     variants = (v for plan in model_plans(project) for v in (*plan.variants, *plan.sub_models))
     layers = (layer for variant in variants for layer in variant.layers)
     traced = [entry.value for layer in layers for entry in layer.entries(OPTION)]
+    for run in runs(project):  # `chosen_model` reads the option in configs that have moved.
+        for model in run.inside("model_config"), *(policy.model for policy in run.policies.specs):
+            traced += (entry.value for entry in model.find(OPTION))
     reached = {origin for value in traced for origin in project.flow.origins(value)}
     for value in _given_values(project):
         for origin in set(project.flow.origins(value)) - reached:
