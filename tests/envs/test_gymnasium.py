@@ -320,3 +320,23 @@ def test_the_tables_agree_with_gymnasium():
     for old, (new, _) in tables.RANDOM_METHODS.items():
         assert not hasattr(generator, old)
         assert hasattr(generator, new)
+
+
+def test_a_horizon_does_not_draw_in_other_registered_envs():
+    done = migrate(
+        {
+            "train.py": "from ray import tune\n"
+            "tune.run('PPO', config={'env': 'CartPole-v1', 'horizon': 5, 'framework': 'torch'})\n",
+            "other.py": f"import gym\n{CORRIDOR}gym.register('C-v0', entry_point=Corridor)\n",
+        }
+    )
+    assert "time_limited" in done.text
+    assert done.files["other.py"] == done.before["other.py"]
+
+
+def test_a_wrapper_that_only_an_evaluation_uses_moves_with_the_env(run):
+    scope = run(
+        *(HEAD, CORRIDOR, DOUBLED, PLAY),
+        "register_env('c', Corridor)\nseen = play(Doubled(Corridor()))\n",
+    )
+    assert scope["seen"] == [0, (2, 4), (4, 4), (6, 4), (8, 4)]

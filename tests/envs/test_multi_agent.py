@@ -20,6 +20,9 @@ class Arena({bases}):
         {declaration}
 
     def look(self):
+        obs = {{}}
+        for i in range(2):
+            obs[f"agent_{{i}}"] = np.ones(1, "f")
         return {observations}
 
     def reset(self):
@@ -51,6 +54,7 @@ def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv", copies
         {"declaration": "self.agents = ['a', 'b']"},
         {"declaration": "self.agents = {'a': Player(), 'b': Player()}", "bases": "object"},
         {"declaration": "self.observation_spaces = dict.fromkeys('ab', self.observation_space)"},
+        {"observations": "obs"},
         {"observations": "{'a': np.ones(1, 'f'), 'b': np.ones(1, 'f')}"},
         {
             "declaration": "self.agents = [Player(), Player()]",

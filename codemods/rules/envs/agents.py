@@ -17,6 +17,7 @@ from ...index.syntax import (
     parent,
     returns,
     source_of,
+    statement_of,
 )
 from ..halfway.modules import accesses_in, method_of
 from .attributes import members
@@ -154,18 +155,26 @@ class _Declared:
         return self.has(key.attr) and all(in_init)
 
     def _keys(self, origin: ast.AST) -> str | None:
-        match origin:
-            case ast.DictComp(generators=[ast.comprehension(ifs=[]) as loop]):
-                nodes = [*ast.walk(origin.key), *ast.walk(loop.iter)]
-                free = {node.id for node in nodes if isinstance(node, ast.Name)}
-                free -= {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
-                own = (n for n in nodes if getattr(getattr(n, "value", None), "id", 0) == self.own)
-                if free <= {self.own, "range", "str", "len", "enumerate"} and all(
-                    self.has(getattr(node, "attr", "")) for node in own
-                ):
-                    key, target, items = map(ast.unparse, (origin.key, loop.target, loop.iter))
-                    return f"list({items})" if key == target else f"[{key} for {target} in {items}]"
-        return None
+        """The keys of a dict that one loop fills, if the constructor could run that loop too."""
+        stores = self._literal_keys(origin) if isinstance(origin, ast.Dict) else []
+        match origin, stores:
+            case ast.DictComp(key=key, generators=[ast.comprehension(ifs=[]) as loop]), _:
+                pass
+            case _, [ast.expr() as key] if isinstance(loop := parent(statement_of(key)), ast.For):
+                if any(isinstance(node, ast.Continue | ast.Break) for node in ast.walk(loop)):
+                    return None
+            case _:
+                return None
+        nodes = [*ast.walk(key), *ast.walk(loop.iter)]
+        free = {node.id for node in nodes if isinstance(node, ast.Name)}
+        free -= {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+        own = [n for n in nodes if isinstance(n, ast.Attribute) and is_name(n.value, self.own)]
+        if free - {self.own, "range", "str", "len", "enumerate"}:
+            return None
+        if not all(self.has(access.attr) for access in own):
+            return None
+        each, target, items = map(ast.unparse, (key, loop.target, loop.iter))
+        return f"list({items})" if each == target else f"[{each} for {target} in {items}]"
 
 
 def _is_id(node: ast.expr) -> bool:

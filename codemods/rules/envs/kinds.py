@@ -23,6 +23,7 @@ from ...index.syntax import (
     text_of,
     within,
 )
+from ..results.owners import is_generated
 from .tables import KEPT_IDS, WRAPPER_BASES
 
 Key = TypeVar("Key")
@@ -131,6 +132,8 @@ def _built_by(project: Project, entry_point: ast.AST, call: ast.Call) -> list[as
 @remembered
 def registered_as(project: Project, name: ast.AST | None) -> list[ast.ClassDef]:
     """The project's classes that `gym.make` can build from this id."""
+    if name is None or is_generated(name):
+        return []  # The generated helpers only pass on the ids that configs give them.
     wanted = project.flow.constant(name)
     wanted = wanted.rpartition(":")[2] if isinstance(wanted, str) else UNKNOWN
     ids = {c: project.flow.constant(argument(c, 0, "id")) for c in registrations(project)}

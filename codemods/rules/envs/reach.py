@@ -20,6 +20,7 @@ from ...index.syntax import (
     parent,
     within,
 )
+from ..results.owners import is_generated
 from .kinds import (
     MAKE,
     MULTI_AGENT,
@@ -70,7 +71,7 @@ class Reach:
 @fact
 def creators(project: Project) -> list[ast.expr]:
     calls = project.calls_to("ray.tune*.register_env")
-    registered = (argument(call, 1, "env_creator") for call in calls)
+    registered = (argument(call, 1, "env_creator") for call in calls if not is_generated(call))
     configured = (value for run in runs(project) for value in run.setting("env"))
     return list(dict.fromkeys(filter(None, (*registered, *configured))))
 
@@ -96,7 +97,9 @@ def reach(project: Project) -> Reach:
     roots = list(dict.fromkeys(roots))
     given = list(roots)
     code = _code_of(project, [*creators(project), *roots])
-    for call in dict.fromkeys(call for part in code for call in _nodes(project, part)[1]):
+    calls = dict.fromkeys(call for part in code for call in _nodes(project, part)[1])
+    around = _wrapping_calls(project, project.classes.descendants(*roots))
+    for call in {**calls, **around}:
         if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
             roots += traced.classes
             found.stacks.append(traced)
@@ -262,22 +265,44 @@ def _dependent_modules(project: Project, found: Reach) -> list[Module]:
     ]
     modules += map(module_of, [*creators(project), *found.code])
     modules += (module for run in runs(project) for module in run.modules)
-    built: list[ast.AST] = []
-    for use in (use for cls in found.classes for use in project.flow.uses(cls)):
-        built += filter(None, [use, call_of(use)])
-    own = [
-        call for call, named in registrations(project).items() if set(named) & set(found.classes)
-    ]
-    modules += map(module_of, own)
-    for module in project.mentioning("make") if own else ():
-        for call in filter(
-            None, map(call_of, (*module.attributes.get("make", ()), *module.names.get("make", ())))
-        ):
-            if project.names.matches(call.func, *MAKE):
-                if set(registered_as(project, argument(call, 0, "id"))) & set(found.classes):
-                    built.append(call)
-    modules += (module_of(use) for node in built for use in project.flow.uses(node))
+    modules += map(module_of, _registered(project, found.classes))
+    held = (use for node in _built(project, found.classes) for use in project.flow.uses(node))
+    modules += map(module_of, held)
     return sorted(set(modules), key=lambda module: module.path)
+
+
+def _registered(project: Project, classes: list[ast.ClassDef]) -> list[ast.Call]:
+    return [call for call, named in registrations(project).items() if set(named) & set(classes)]
+
+
+def _built(project: Project, classes: list[ast.ClassDef]) -> list[ast.AST]:
+    """Every mention of these classes, and every call that builds one."""
+    built: list[ast.AST] = []
+    for use in (use for cls in classes for use in project.flow.uses(cls)):
+        built += filter(None, [use, call_of(use)])
+    for module in project.mentioning("make") if _registered(project, classes) else ():
+        spelled = (*module.attributes.get("make", ()), *module.names.get("make", ()))
+        for call in filter(None, map(call_of, spelled)):
+            if project.names.matches(call.func, *MAKE):
+                if set(registered_as(project, argument(call, 0, "id"))) & set(classes):
+                    built.append(call)
+    return built
+
+
+def _wrapping_calls(project: Project, classes: list[ast.ClassDef]) -> dict[ast.Call, None]:
+    """Where any code, such as an evaluation script, puts wrappers around these environments."""
+    found: dict[ast.Call, None] = {}
+    queue = [node for node in _built(project, classes) if isinstance(node, ast.Call)]
+    seen: set[ast.AST] = set()
+    for call in queue:
+        for use in project.flow.uses(call):
+            if use not in seen:
+                seen.add(use)
+                taker = parent(parent(use)) if isinstance(parent(use), ast.keyword) else parent(use)
+                if isinstance(taker, ast.Call) and taker not in found and _may_wrap(project, taker):
+                    found[taker] = None
+                    queue.append(taker)
+    return found
 
 
 def runs_using(project: Project, cls: ast.ClassDef) -> list[Run]:
