@@ -170,9 +170,9 @@ class Constructors:
         return {node for call in gone for node in ast.walk(call)}
 
     @cached_property
-    def echoes(self) -> list[ast.Assign]:
+    def echoes(self) -> list[ast.stmt]:
         """Statements such as `self.action_space = action_space`, which repeat what the base did."""
-        found: list[ast.Assign] = []
+        found: list[ast.stmt] = []
         for role in "obs_space", "action_space", "model_config":
             stores = [node for node in self.family.accesses.get(role, ()) if not is_read(node)]
             if self.passes_on(role) and all(self.stores_argument(node, role) for node in stores):
@@ -190,7 +190,9 @@ class Constructors:
         parameter = parameter_for(constructor, role)
         if parameter is None or is_rebound(parameter):
             return False
-        is_alone = getattr(statement, "targets", None) == [target]
+        is_alone = isinstance(statement, ast.AnnAssign) or getattr(statement, "targets", 0) == [
+            target
+        ]
         return is_alone and is_name(statement.value, parameter.arg)
 
     def is_given_space(self, space: ast.AST, depth: int = 0) -> bool:

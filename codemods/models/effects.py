@@ -5,11 +5,12 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from ..index.project import Project
-from ..index.syntax import enclosing, parent
+from ..index.syntax import is_read, parent
 from .mutation import is_part_altered
 
 Variable = str
 """A local's name, or `self.` and the name of a stash."""
+VariableOf = Callable[[ast.AST], Variable | None]
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Effects:
 def effects_of(
     project: Project,
     statement: ast.stmt,
-    variable_of: Callable[[ast.AST], Variable | None],
+    variable_of: VariableOf,
     leaves: Container[ast.AST],
 ) -> Effects:
     """`leaves` are expressions that will be replaced whole, so that their parts do not count."""
@@ -44,14 +45,21 @@ def effects_of(
             effects.reads.add(variable)
         if stores or is_part_altered(project, node):
             effects.writes.add(variable)
-        if stores and _is_target(node, statement):
-            effects.binds.add(variable)
+    effects.binds = _bound([statement], variable_of)
     return effects
 
 
-def _is_target(node: ast.AST, statement: ast.stmt) -> bool:
-    is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value
-    return bool(is_assignment) and not enclosing(node, (ast.comprehension, ast.NamedExpr))
+def _bound(statements: list[ast.stmt], variable_of: VariableOf) -> set[Variable]:
+    found: set[Variable] = set()
+    for statement in statements:
+        match statement:
+            case ast.If():
+                found |= _bound(statement.body, variable_of) & _bound(statement.orelse, variable_of)
+            case ast.Assign(targets=[*targets]) | ast.AnnAssign(target=targets, value=ast.expr()):
+                roots = targets if isinstance(targets, list) else [targets]
+                nodes = (node for root in roots for node in ast.walk(root) if not is_read(node))
+                found.update(filter(None, map(variable_of, nodes)))
+    return found
 
 
 def is_settled(variable: Variable, effects: list[Effects]) -> bool:

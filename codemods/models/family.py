@@ -159,9 +159,11 @@ class Family:
 
     def gap_for(self, node: ast.AST) -> ast.AST:
         """Where a `raise` stops the model for certain: in its constructor, if it has one."""
-        for root in self.roots:
-            constructor = self.project.classes.method(root, "__init__")
-            if constructor and len(self.roots) == 1:
+        owners = [outer for outer in (node, *ancestors(node)) if outer in self.models]
+        for cls in [*owners, *self.roots] if len(self.roots) == 1 else ():
+            if isinstance(cls, ast.ClassDef) and (
+                constructor := self.project.classes.method(cls, "__init__")
+            ):
                 body = constructor.body
                 return body[1] if len(body) > 1 and is_docstring(body[0]) else body[0]
         return next((o for o in (node, *ancestors(node)) if o in self._ancestry), node)

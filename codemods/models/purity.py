@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..index.scopes import scope_of
+from ..index.scopes import reads, scope_of
 from ..index.syntax import FUNCTIONS, call_of, enclosing, is_name, is_read, last_name, parent
 from .family import Family
 from .mutation import is_altered, is_part_altered
@@ -118,12 +118,16 @@ class Purity:
                     return False
         return True
 
-    def _is_opaque(self, access: ast.Attribute) -> bool:
+    def _is_opaque(self, value: ast.AST) -> bool:
         """Whether it is only called, tested or computed with. A child may keep its own stash."""
-        outer = parent(access)
-        if isinstance(outer, ast.Attribute | ast.Subscript | ast.For | ast.comprehension):
+        outer = parent(value)
+        if isinstance(outer, ast.Subscript) and outer.value is value:
+            return self._is_opaque(outer)
+        if isinstance(outer, ast.For) and isinstance(outer.target, ast.Name):
+            return all(map(call_of, reads(outer.target)))
+        if isinstance(outer, ast.Attribute | ast.For | ast.comprehension):
             return False
-        return isinstance(outer, ast.Call) or not self._project.flow.sinks(access)
+        return isinstance(outer, ast.Call) or not self._project.flow.sinks(value)
 
     def alters_anything(self, code: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
         """Whether it, or a function that it calls, changes some value in place."""

@@ -171,7 +171,8 @@ class Untangler:
         own, module = self._effects[statement], module_of(statement)
         targets = getattr(statement, "targets", ())
         return (
-            bool(own.binds)
+            isinstance(statement, ast.Assign | ast.AnnAssign)
+            and bool(own.binds)
             and own.writes == own.binds
             and all(map(self._variable, targets))
             and module.starts_line(module.start(statement))

@@ -22,6 +22,7 @@ from ...models.vocabulary import (
     DROP_INS,
     FLATTEN,
     HOOKS,
+    NETWORKS,
     RECURRENT,
     RENAMED_METHODS,
     TORCH_MODULE,
@@ -38,6 +39,8 @@ _GONE = (
     "__call__",
     "var_list",
 )
+_NOT_IN_NETWORKS = {"from_batch", "last_output", "_last_output", "view_requirements", "custom_loss"}
+_NOT_IN_NETWORKS |= {"metrics", "time_major", "is_time_major", "framework", "tower_stats"}
 _OLD_STACK = ("ray.rllib.models.*", "ray.rllib.policy.rnn_sequencing.*", VIEW_REQUIREMENT)
 _STILL_USED = ("ray.rllib.models.torch.misc*", "ray.rllib.models.utils*")
 _DISTRIBUTIONS = "ray.rllib.models.*action_dist.*"  # These have rules of their own.
@@ -78,6 +81,7 @@ def old_model_api(project: Project) -> Iterator[Finding]:
                         "`state_dict()`.",
                     )
         yield from _odd_hooks(model)
+        yield from _asked_of_networks(model)
         taken = {*attributes.renamed, "model_config", "view_requirements", *RENAMED_METHODS}
         for name in sorted(taken & attributes.by_string.keys()):
             yield blocked(
@@ -93,6 +97,16 @@ def old_model_api(project: Project) -> Iterator[Finding]:
                 yield blocked(family, node, message)
         for access in family.accesses.get("unbatch_all", ()):
             yield blocked(family, access, _REPEATED)
+
+
+def _asked_of_networks(model: Model) -> Iterator[Finding]:
+    project = model.project
+    for node, name in model.family.references:
+        call = call_of(node) if fits(name, *NETWORKS) else None
+        for outer in map(parent, project.flow.uses(call) if call else ()):
+            if isinstance(outer, ast.Attribute) and outer.attr in _NOT_IN_NETWORKS:
+                message = f"The network's replacement has no `{outer.attr}`. Do without it."
+                yield blocked(model.family, outer, message)
 
 
 def _odd_hooks(model: Model) -> Iterator[Finding]:
