@@ -208,7 +208,15 @@ def runs_of(project: Project, node: ast.AST) -> list[Run]:
 
 def runs_near(project: Project, node: ast.AST) -> list[Run]:
     """The runs of the node's file, else of the files linked to it by imports, else all."""
-    return of_same_experiment(node, _near(project, module_of(node), runs(project)))
+    known, module = _near_by_module(project), module_of(node)
+    if module not in known:
+        known[module] = _near(project, module, runs(project))
+    return of_same_experiment(node, list(known[module]))
+
+
+@fact
+def _near_by_module(project: Project) -> dict[Module, list[Run]]:
+    return {}
 
 
 def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:

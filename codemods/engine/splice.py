@@ -65,7 +65,11 @@ class Expansion:
         self._source = source
         self._spell = spell
         wanted = [edit for edit in dict.fromkeys(edits) if edit.text or edit.start < edit.end]
-        wanted = [self._clear_of_removed_lines(edit, wanted) for edit in wanted]
+        removals = [edit for edit in wanted if not edit.text]
+        gone = {at for edit in removals for at in range(edit.start + 1, edit.end)}
+        wanted = [
+            self._clear_of_removed_lines(e, removals) if e.start in gone else e for e in wanted
+        ]
         self._edits = sorted(wanted, key=_order)
         self._starts = [edit.start for edit in self._edits]
         self._active: list[Edit] = []

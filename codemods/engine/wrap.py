@@ -18,6 +18,7 @@ def wrapped_lines(source: Source, original: str) -> Iterator[Piece]:
     lines = zip(source.line_starts, LINE_END.split(source.text), strict=True)
     long = [(start, line) for start, line in lines if len(line) > width]
     strings = lexical.multiline_strings(source.text) if long else []
+    depth = counted = 0
     for start, line in long:
         end = start + len(line)
         if not any(first < end and start < last for first, last in strings):
@@ -29,9 +30,9 @@ def wrapped_lines(source: Source, original: str) -> Iterator[Piece]:
                 and code[-1] != "\\"
             ):
                 code = code.replace(" import ", " import (", 1) + ")"
-            above = lexical.masked(lexical.blanked(source.text[:start]))
-            is_open = sum(map(above.count, _OPENING)) > sum(map(above.count, _CLOSING))
-            parts = _broken(code, indent, source.indent_unit, width, is_open)
+            above, counted = lexical.masked(lexical.blanked(source.text[counted:start])), start
+            depth += sum(map(above.count, _OPENING)) - sum(map(above.count, _CLOSING))
+            parts = _broken(code, indent, source.indent_unit, width, depth > 0)
             if len(parts) > 1:
                 yield Piece(start, end, source.newline.join(parts))
 

@@ -5,6 +5,7 @@ return values and literal containers. They give every possibility, whatever the 
 """
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -319,7 +320,10 @@ class Flow:
             for method in cls.body:
                 if parameter := self_parameter(method):
                     receivers += self._names.references(parameter)
-            supers = module_of(cls).names.get("super", ())
+            supers = module_of(cls).names.get("super", [])
+            first = bisect_left(supers, cls.lineno, key=lambda name: name.lineno)
+            last = bisect_right(supers, cls.end_lineno or 0, key=lambda name: name.lineno)
+            supers = supers[first:last]
             receivers += (parent(n) for n in supers if enclosing(n, ast.ClassDef) is cls)
             for outer in map(parent, receivers):
                 if isinstance(outer, ast.Attribute):

@@ -11,6 +11,7 @@ from ..engine.findings import Finding, manual
 from ..engine.units import Units
 from ..index.project import Project, fact
 from ..index.syntax import (
+    all_nodes,
     ancestors,
     call_of,
     is_docstring,
@@ -144,10 +145,9 @@ class Family:
     def library_references(self) -> Iterator[tuple[ast.expr, str]]:
         """Each longest expression in the family's classes that names something of a library."""
         for cls in self.ancestry:
-            module = module_of(cls)
-            first, last = cls.lineno, cls.end_lineno or 0
-            for node in module.nodes(ast.Name):
-                if first <= node.lineno <= last and isinstance(node.ctx, ast.Load):
+            names = (node for node in all_nodes(cls) if isinstance(node, ast.Name))
+            for node in sorted(names, key=lambda name: (name.lineno, name.col_offset)):
+                if cls.lineno <= node.lineno and isinstance(node.ctx, ast.Load):
                     if self.project.names.qualified(node):
                         while isinstance(parent(node), ast.Attribute):
                             node = parent(node)
