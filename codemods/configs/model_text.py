@@ -9,7 +9,8 @@ from ..models.contract import ModulePort
 from ..models.ports import port_of
 from .certainty import literal, text_at
 from .editor import bracketed
-from .model_plan import SAC_ROLES, Mode, ModelPlan, Variant, is_random, is_written_out
+from .model_options import Variant, is_written_out
+from .model_plan import SAC_ROLES, Mode, ModelPlan, is_random
 from .model_uses import is_preprocessed
 from .registry import Choice
 from .rewrites import dict_text

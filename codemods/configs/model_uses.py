@@ -8,7 +8,8 @@ from ..index.flow import UNKNOWN, Unknown
 from ..index.project import Project, fact
 from ..models.contract import ModelUse
 from .certainty import always_set
-from .model_plan import Mode, ModelPlan, Variant, model_plans
+from .model_options import Variant
+from .model_plan import Mode, ModelPlan, model_plans
 from .registry import Choice
 from .rewrites import constants
 from .tracing import tracer

@@ -80,6 +80,8 @@ def _holds_only_ids(node: ast.AST) -> bool:
 
 
 def _policy(project: Project, entry: Entry, node: ast.AST) -> Policy | None:
+    if not isinstance(node, ast.expr):
+        return None
     parts: list[ast.expr | None]
     elements: list[ast.expr] = getattr(node, "elts", [])
     if [isinstance(element, ast.Starred) for element in elements] == [False, True, False]:

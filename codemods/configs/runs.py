@@ -9,7 +9,16 @@ from ..engine.units import Units
 from ..index.imports import imported_name
 from ..index.module import Module
 from ..index.project import Project, fact
-from ..index.syntax import argument, call_of, dict_items, enclosing, last_name, module_of, parent
+from ..index.syntax import (
+    argument,
+    call_of,
+    dict_items,
+    enclosing,
+    last_name,
+    module_of,
+    parent,
+    returns,
+)
 from .algorithms import algorithm_class
 from .files.separate import of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, TELLING, canonical
@@ -91,6 +100,15 @@ def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:
     return [outer for outer in outers if getattr(outer, "attr", None) == "config"]
 
 
+def _own_defaults(project: Project, group: list[Launch]) -> list[ast.expr]:
+    """What `get_default_config` of the project's algorithm returns; a dict is merged into that."""
+    classes = (
+        t.custom for one in group for t in one.trainables if isinstance(t.custom, ast.ClassDef)
+    )
+    methods = filter(None, (project.classes.method(c, "get_default_config") for c in classes))
+    return [statement.value for m in methods for statement in returns(m) if statement.value]
+
+
 def _sharing_origins(project: Project) -> list[list[Launch]]:
     """Launches of one config are traced together, so that its uses are visited once."""
     units, groups = Units(), dict[Hashable, list[Launch]]()
@@ -109,7 +127,10 @@ def runs(project: Project) -> list[Run]:
     for group in _sharing_origins(project):
         held = [node for launch in group for node in _algorithm_configs(project, launch.call)]
         mutations = [node for launch in group for node in launch.mutations]
-        settings = trace(filter(None, (launch.config for launch in group)), mutations, held)
+        configs = [launch.config for launch in group if launch.config]
+        made = (node for config in configs for node in tracer(project).made_at(config))
+        defaults = [] if any(map(tracer(project).is_root, made)) else _own_defaults(project, group)
+        settings = trace(defaults or configs, [*mutations, *(configs if defaults else ())], held)
         if _is_rllib(group[0], settings, project):
             traced.append((settings, group))
     seen = {node for settings, _ in traced for node in (*settings.bases, *settings.calls)}

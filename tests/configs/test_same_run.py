@@ -6,6 +6,7 @@ import torch
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 from ray.rllib.utils.schedules.scheduler import Scheduler
+from support.configs import migrate_script
 
 
 def runner_of(config):
@@ -231,3 +232,20 @@ def test_a_config_class_of_the_project(moved):
     """)
     assert (config.num_env_runners, config.epsilon[-1][1]) == (1, 0.3)
     assert type(config.get_rl_module_spec(env=config.env()).build()).__name__ == "Net"
+
+
+def test_a_dict_keeps_the_model_of_the_projects_own_algorithm(load):
+    result = migrate_script("""
+        class Mine(PPO):
+            @classmethod
+            def get_default_config(cls):
+                return PPOConfig().training(model={"custom_model": Net})
+
+        settings = {"env": Parts, "num_sgd_iter": 2}
+        config = Mine.get_default_config().update_from_dict(settings)
+
+        def main():
+            Mine(config={"env": Parts, "num_sgd_iter": 2})
+    """)
+    assert result.text.count("rl_module_spec") == 1
+    assert load(result.files).rl_module_spec.module_class.__name__ == "Net"

@@ -2,7 +2,8 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.editor import Later, can_place, chain_end, editor, rename_key, respell, together
-from ...configs.model_plan import Mode, ModelPlan, Variant, is_random, model_plans, unpacking_call
+from ...configs.model_options import Variant
+from ...configs.model_plan import Mode, ModelPlan, is_random, model_plans, unpacking_call
 from ...configs.model_text import (
     CLASS_KEYS,
     added_options,

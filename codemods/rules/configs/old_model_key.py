@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...configs.certainty import text_at
 from ...configs.editor import editor, is_plain, rename_key, together
-from ...configs.model_plan import Layer
+from ...configs.model_options import Layer
 from ...configs.rewrites import beside, dict_text, dropped, movable_runs
 from ...configs.runs import Run
 from ...configs.settings import Form

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.editor import pinning_editor, together
+from ...configs.key_tables import OLD_STACK_ONLY
 from ...configs.keys import SWITCHES
 from ...configs.replay import OLD_PRIORITIZED, replays
 from ...configs.rewrites import blocker, dict_text, dropped, movable_runs
@@ -33,8 +34,15 @@ def stack_switch(project: Project) -> Iterator[Finding]:
             yield blocker(run, switches[values.index(UNKNOWN)].name, message)
         elif run.pinned:
             yield from (dropped(run, entry, "Removed the old-stack switch.") for entry in switches)
-        if not run.on_new_stack and (run.settings.complete or is_old(run)):
+        if not run.on_new_stack and (is_old(run) or _is_plain(run)):
             yield from _pins(run)
+
+
+def _is_plain(run: Run) -> bool:
+    """Whether a config with no sign of its stack means the same on both. A pin marks it as old."""
+    differing = [key for key, row in OLD_STACK_ONLY.items() if row.still_read]
+    unclear = run.find(*differing, "replay_buffer_config") or run.environment.atari
+    return bool(run.algorithm) and run.settings.complete and not unclear
 
 
 def _pins(run: Run) -> Iterator[Finding]:

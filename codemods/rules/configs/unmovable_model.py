@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from ...configs.model_plan import ModelPlan, Variant, has_own_options, model_plans
+from ...configs.model_options import Variant
+from ...configs.model_plan import ModelPlan, has_own_options, model_plans
 from ...configs.rewrites import blocker, movable_runs, only
 from ...engine.findings import Finding, Stage, rule
 from ...index.flow import UNKNOWN
