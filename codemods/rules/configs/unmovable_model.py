@@ -37,7 +37,7 @@ def unmovable_model(project: Project) -> Iterator[Finding]:
             yield blocker(
                 run, entry.name, "Evaluation uses the trained module. Delete `model` here."
             )
-        for entry in run.settings.find("vf_share_layers"):
+        for entry in () if run.on_new_stack else run.settings.find("vf_share_layers"):
             message = (
                 "`vf_share_layers` has no effect at the top level. Move it into the model dict."
             )
