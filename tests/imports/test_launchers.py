@@ -122,3 +122,19 @@ def test_option_tables_agree_with_ray():
     from ray.rllib.algorithms.registry import ALGORITHMS
 
     assert all(old not in ALGORITHMS and new in ALGORITHMS for old, new in ALGORITHM_NAMES.items())
+
+
+def test_tune_accepts_a_rewritten_experiment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, _ = launched(
+        "class Job(tune.Trainable): ...\n"
+        "made = tune.Experiment('a', Job, local_dir='out', checkpoint_freq=3, "
+        "keep_checkpoints_num=2)"
+    )
+    exec(HEAD + text, scope := {"__name__": "__main__"})
+    made = scope["made"]
+    assert made.storage.storage_fs_path == str(tmp_path / "out")
+    assert (made.checkpoint_config.checkpoint_frequency, made.checkpoint_config.num_to_keep) == (
+        3,
+        2,
+    )
