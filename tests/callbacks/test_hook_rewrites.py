@@ -37,6 +37,13 @@ def test_a_hook_that_is_never_called_holds_its_unit(name):
     assert not idle.manual and name not in idle.files["hooks.py"]
 
 
+def test_a_class_for_evaluation_only_holds_its_own_run():
+    train = TRAIN.replace("callbacks(Hooks)", 'evaluation(evaluation_config={"callbacks": Hooks})')
+    train += 'other = PPOConfig().environment("Other").training(model={"fcnet_hiddens": [4]})\n'
+    moved = run("def on_learn_on_batch(self, **kwargs):\n    shape(kwargs)", train)
+    assert moved.text.count(PINNED) == 1
+
+
 def test_a_class_that_no_config_uses_holds_nothing():
     train = TRAIN.replace("config.callbacks(Hooks)", "").replace("from hooks import Hooks", "")
     moved = run("def on_learn_on_batch(self, **kwargs):\n    shape(kwargs)", train)

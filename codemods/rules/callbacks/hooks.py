@@ -150,7 +150,8 @@ def _named_classes(project: Project, run: Run) -> list[ast.AST | None]:
             return [cls]
         return None
 
-    origins = [o for value in run.setting("callbacks") for o in project.flow.origins(value, parts)]
+    given = [*run.setting("callbacks"), *(e.value for e in run.evaluation.find("callbacks"))]
+    origins = [o for value in given for o in project.flow.origins(value, parts)]
     known = (o for o in origins if not project.names.qualified(o) and not hasattr(o, "elts"))
     found: list[ast.AST | None] = [o if isinstance(o, ast.ClassDef) else None for o in known]
     return found if run.settings.complete else [*found, None]
