@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from ...templates import Templates
 from ..index.files import PYTHON, Files, load
+from ..index.module import compile_error
 from ..index.project import Options, Project
 from ..index.source import LINE_END, Place, Source
 from .blocks import assemble
@@ -260,7 +261,7 @@ class Plan:
         return {path: text for path, text in texts.items() if text != self._texts.get(path)}
 
     def _final(self, path: str) -> tuple[Source, list[Rewritten]]:
-        source = parsed = self._project.files.source(path)
+        source = self._project.files.source(path)
         steps = [self._first[path]] if path in self._first else []
         todos = [(offset, f.code, f.message) for offset, f in self._todos.get(path, ())]
         if findings := self._second.get(path):
@@ -277,7 +278,13 @@ class Plan:
         text = Spliced(
             source.text, todo_pieces(source, todos, self._replaceable_todos(source))
         ).text
-        return (parsed if text == parsed.text else self._reparsed(path, text)), steps
+        # Compiling also finds a repeated keyword or a `return` outside a function.
+        if path.endswith(PYTHON) and (error := compile_error(text)):
+            self._reparsed(path, text)
+            if not compile_error(self._texts[path]):
+                message = f"cannot rewrite: the result would not compile ({error})"
+                raise RewriteError(Problem(path, 1, message))
+        return Source(path, text), steps
 
     def _blocks_file(self, path: str, user: Source, names: set[str], edited: str | None) -> str:
         """A new file takes the line ends of a file that imports it."""

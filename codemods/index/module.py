@@ -31,6 +31,17 @@ def parse(text: str) -> ast.Module:
         return ast.parse(text)
 
 
+def compile_error(text: str) -> str | None:
+    """Nothing is run. A notebook may `await` at its top level."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            compile(text, "the result", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return str(error) or "nested too deeply"
+    return None
+
+
 def children(node: ast.AST) -> list[Any]:
     """Like `ast.iter_child_nodes`, but faster, and without contexts and operators."""
     kind = type(node)

@@ -9,6 +9,7 @@ from rllib_migrate.cli.main import COMMANDS
 from rllib_migrate.cli.outcome import Finding, Outcome
 from rllib_migrate.cli.reports.text import distinct_notes
 from rllib_migrate.codemods.engine import findings
+from rllib_migrate.codemods.engine.edits import replace
 from support.commands import (
     BLOCKED,
     MODEL,
@@ -97,6 +98,22 @@ def test_a_broken_template_is_one_line(project, tmp_path):
     result = run("migrate", project, "--templates", templates)
     assert result.exit_code == 2 and "fcnet.py.jinja" in result.stderr
     assert result.stderr.count("\n") == 1 and snapshot(project, hidden=True) == before
+
+
+@pytest.mark.parametrize("stage", findings.Stage)
+@pytest.mark.parametrize("text", ["f(", "f(a=1, a=2)"])
+def test_a_result_that_python_would_refuse_is_not_written(tmp_path, monkeypatch, stage, text):
+    def careless(project):
+        for call in project.calls_to("ray.init"):
+            yield findings.automatic(call, "Changed.", [replace(call, text)])
+
+    monkeypatch.setitem(
+        findings.all_rules(), "RM999", findings.Rule("RM999", stage, careless, "", "")
+    )
+    before = snapshot(write(tmp_path, {"a.py": "import ray\n\nray.init()\n"}))
+    result = run("migrate", tmp_path)
+    assert result.exit_code == 2 and "the result would not" in result.stderr
+    assert snapshot(tmp_path, hidden=True) == before
 
 
 def test_a_fault_in_a_rule_is_one_line_and_writes_nothing(project, monkeypatch):
