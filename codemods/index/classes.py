@@ -4,7 +4,7 @@ import ast
 
 from .names import Names, fits
 from .scopes import final_binders
-from .syntax import is_name, parent
+from .syntax import argument, call_of, default_of, is_name, parent, positional_parameters
 
 Base = ast.ClassDef | str
 UNKNOWN_BASE = "?"
@@ -23,9 +23,42 @@ class Classes:
         if name := self._names.qualified(node):
             return name
         found = self._names.resolve(node)
+        if len(found) == 1 and isinstance(found[0], ast.arg):
+            found = self._passed_for(found[0])
         if len(found) == 1 and isinstance(found[0], ast.ClassDef):
             return found[0]
         return "object" if is_name(node, "object") else UNKNOWN_BASE
+
+    def _passed_for(self, parameter: ast.arg) -> list[ast.AST]:
+        """What a class factory is given for a parameter; empty unless every use is a call."""
+        function, found = parent(parent(parameter)), []
+        if not isinstance(parent(function), ast.Module):
+            return []
+        uses = list(self._names.references(function))
+        for use in uses:
+            if isinstance(use, ast.alias):
+                uses += self._names.references(use)
+            elif (call := call_of(use)) and (given := _argument_for(call, parameter)):
+                found += self._names.resolve(given)
+            else:
+                return []
+        return list(dict.fromkeys(found))
+
+    def _factory_children(self, given: ast.AST) -> list[ast.ClassDef]:
+        """The classes that a factory derives from this argument."""
+        outer = parent(given)
+        call = parent(outer) if isinstance(outer, ast.keyword) else outer
+        if not isinstance(call, ast.Call) or call.func is given:
+            return []
+        functions = (f for f in self._names.resolve(call.func) if isinstance(f, ast.FunctionDef))
+        return [
+            child
+            for function in functions
+            for parameter in positional_parameters(function)
+            if _argument_for(call, parameter) is given
+            for child in self.children(parameter)
+            if len(self._passed_for(parameter)) == 1
+        ]
 
     def bases(self, cls: ast.ClassDef) -> list[Base]:
         return [self.base(node) for node in cls.bases]
@@ -78,6 +111,8 @@ class Classes:
                 elif isinstance(outer, ast.Assign) and outer.value is node:
                     for target in outer.targets:
                         found += self.children(target) if isinstance(target, ast.Name) else []
+                elif not isinstance(binder, ast.arg):
+                    found += self._factory_children(node)
         return self._children[binder]
 
     def descendants(self, *roots: ast.ClassDef) -> list[ast.ClassDef]:
@@ -95,3 +130,9 @@ class Classes:
         """The classes whose methods can run on an instance of this class or of a subclass."""
         lines = (self.own_mro(below) for below in self.descendants(cls))
         return list(dict.fromkeys(member for line in lines for member in line))
+
+
+def _argument_for(call: ast.Call, parameter: ast.arg) -> ast.expr | None:
+    positional = positional_parameters(parent(parent(parameter)))
+    position = positional.index(parameter) if parameter in positional else None
+    return argument(call, position, parameter.arg) or default_of(parameter)

@@ -73,6 +73,15 @@ def is_rebound(parameter: ast.arg) -> bool:
     return len(binders_in(parent(parent(parameter)), parameter.arg)) > 1
 
 
+def _drops_layers(call: ast.Call, earlier: list[BaseCall]) -> bool:
+    """`nn.Module.__init__(self)` after a base has built its layers discards them, and so stays."""
+    is_named = not isinstance(getattr(call.func, "value", None), ast.Call)
+    return is_named and any(
+        isinstance(base.target, ast.FunctionDef) or getattr(base.target, "layers", None)
+        for base in earlier
+    )
+
+
 class Constructors:
     def __init__(self, family: Family) -> None:
         self.family = family
@@ -86,6 +95,8 @@ class Constructors:
         for node in own_nodes(constructor):
             if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == "__init__":
                 target = self._target(node, constructor)
+                if target == "torch" and _drops_layers(node, found):
+                    continue
                 if target and isinstance(parent(node), ast.Expr):
                     found.append(BaseCall(node, constructor, target))
                 elif target is not None:

@@ -127,6 +127,8 @@ class Family:
         }
 
     def is_through_class(self, access: ast.Attribute) -> bool:
+        if isinstance(self.project.classes.base(access.value), ast.ClassDef):
+            return not isinstance(access.value, ast.Subscript)
         return any(isinstance(n, ast.ClassDef) for n in self.project.names.resolve(access.value))
 
     @cached_property

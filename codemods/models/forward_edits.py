@@ -191,28 +191,30 @@ class ForwardEdits:
         if split:
             opening = [f"{name} = {value}" for name, value in remade.items()]
             yield from self._critic_edits(
-                split, carried, opening, batch=batch, call=f"self.{RUN_POLICY}({batch})"
+                split, carried, opening, batch, f"self.{RUN_POLICY}({batch})"
             )
 
-    def _call(self, batch: str, steps: str, inputs: str) -> dict[str, str]:
-        """The template variables that run the old body, given the names of three locals."""
+    def _call(self) -> dict[str, str]:
+        """The template variables that run the old body."""
         recurrent = self._model.is_recurrent
-        columns = Columns(self._model, self._family.roots[0], batch, steps if recurrent else None)
-        state = f"{steps}.state, {steps}.seq_lens" if recurrent else "[], None"
+        columns = Columns(
+            self._model, self._family.roots[0], "batch", "steps" if recurrent else None
+        )
+        state = "steps.state, steps.seq_lens" if recurrent else "[], None"
         if self._calls_rnn:
             sequences = columns.observations("obs_flat", "cut") + ".float()"
-            return {"inputs": sequences, "call": f"self.forward_rnn({inputs}, {state})"}
-        return {"inputs": columns.input_dict(), "call": f"self.{RUN_POLICY}({inputs}, {state})"}
+            return {"inputs": sequences, "call": f"self.forward_rnn(inputs, {state})"}
+        return {"inputs": columns.input_dict(), "call": f"self.{RUN_POLICY}(inputs, {state})"}
 
     def _keeping_signature(self, variables: dict[str, Any]) -> Iterator[Placed]:
         model = self._model
         targets = "logits, state" if model.is_recurrent else "logits, _"
-        variables.update(self._call("batch", "steps", "inputs"), sampling_targets=targets)
+        variables.update(self._call(), sampling_targets=targets)
         entry = model.lone_method("forward_rnn" if self._calls_rnn else "forward")
         if entry is None or not all(len(getattr(r.value, "elts", ())) == 2 for r in returns(entry)):
             return
         taken = local_names(entry, self._critic)
-        split = self._split(entry, {}, {*taken, "steps", "inputs", "batch"})
+        split = self._split(entry, {}, {*taken, "batch"})
         if not split or not split.carried:
             return
         for statement in returns(entry):
@@ -222,11 +224,7 @@ class ForwardEdits:
         variables["sampling_targets"] += ", _"
         self._carry(split.carried, variables, "logits, _, {}")
         taken = {*local_names(self._critic, *split.critic), *split.carried}
-        batch, steps, inputs = (fresh_name(name, taken) for name in ("batch", "steps", "inputs"))
-        names = {"batch": batch, "steps": steps, "inputs_name": inputs}
-        yield from self._critic_edits(
-            split, split.carried, [], **names, **self._call(batch, steps, inputs)
-        )
+        yield from self._critic_edits(split, split.carried, [], fresh_name("batch", taken), None)
 
     def _split(
         self, entry: ast.FunctionDef, inputs: dict[ast.AST, str | None], taken: set[str]
@@ -244,17 +242,12 @@ class ForwardEdits:
         variables.update(carried=name, training_targets=targets.format(name))
 
     def _critic_edits(
-        self, split: Split, carried: list[str], opening: list[str], **variables: Any
+        self, split: Split, carried: list[str], opening: list[str], batch: str, call: str | None
     ) -> Iterator[Placed]:
         critic, recurrent = self._critic, self._model.is_recurrent
         assert critic is not None
         self.rewritten.add(critic)
-        variables = {
-            "inputs": None,
-            "carried": ", ".join(carried),
-            "recurrent": recurrent,
-            **variables,
-        }
+        variables = {"batch": batch, "call": call, "carried": ", ".join(carried)}
         inlined = _only_returned(critic, split)
         moved = split.critic[:-1] if inlined else split.critic
         statements = [*opening, *(line for statement in moved for line in split.lines(statement))]
@@ -270,7 +263,8 @@ class ForwardEdits:
         for value in filter(None, values):
             result = inlined or value
             if recurrent:
-                yield value, replace(value, f"{variables['steps']}.values({code(result)})")
+                steps = f"{block('sequences', 'Sequences')}({batch})"
+                yield value, replace(value, f"{steps}.values({code(result)})")
             elif not is_flat(self._model.project, value):
                 yield value, replace(value, f"{operand(result)}.reshape(-1)")
             elif inlined:

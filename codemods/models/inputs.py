@@ -75,6 +75,8 @@ class InputUse:
             self.training_flags.append(outer)
             return
         self.passed_whole = True
+        if isinstance(outer, ast.Starred):
+            node, outer = outer, parent(outer)
         call = parent(outer) if isinstance(outer, ast.keyword) else outer
         if isinstance(outer, ast.Attribute) and outer.attr == "copy" and call_of(outer):
             self.copies.append(parent(outer))
@@ -94,6 +96,8 @@ class InputUse:
             return self._follow(call)
         if _tests_for_dict(call):
             return None
+        if isinstance(node, ast.Starred):
+            self.feeds_network = True  # Through `*args`, the flow does not show who reads it.
         if last_name(call) in _HARMLESS_CALLS or any(
             isinstance(s, ast.arg) for s in project.flow.sinks(node)
         ):
@@ -176,5 +180,6 @@ def _forward_parameters(project: Project, instance: ast.AST) -> list[ast.arg] | 
 
 
 def first_parameters(methods: list[ast.FunctionDef], position: int = 1) -> list[ast.arg]:
-    lists = map(positional_parameters, methods)
-    return [parameters[position] for parameters in lists if len(parameters) > position]
+    """The parameter at this position in each, or the `*args` that holds it."""
+    lists = ([*positional_parameters(method)[position:], method.args.vararg] for method in methods)
+    return [parameters[0] for parameters in lists if parameters[0]]

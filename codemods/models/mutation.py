@@ -12,7 +12,7 @@ _SHARING = frozenset(
     """
     float double long int bool to type type_as cpu cuda contiguous detach data as_tensor numpy
     view view_as reshape flatten unflatten squeeze unsqueeze permute transpose swapaxes movedim T
-    expand expand_as narrow select split chunk unbind get values list
+    expand expand_as narrow select split chunk unbind get values
     """.split()
 )
 # Layers whose first argument is `inplace`.
@@ -55,7 +55,10 @@ def is_changed_in_place(project: Project, value: ast.AST) -> bool:
             case ast.Attribute() if outer.attr in _SHARING:
                 return [call_of(outer) or outer]
             case ast.Call() if node in outer.args:
-                shares = last_name(outer) in _SHARING and outer.args[0] is node
+                shares = last_name(outer) in _SHARING and project.names.matches(
+                    outer.func, "torch.*"
+                )
+                shares |= last_name(outer) == "list" and last_name(node) == "values"
                 return [outer] if shares else _layer_parameters(project, outer, node)
             case ast.For() if outer.iter is node:
                 return [outer.target]

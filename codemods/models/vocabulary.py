@@ -50,12 +50,14 @@ TF_BASES = (
 )
 TORCH_MODULE = ("torch.nn.Module", "torch.nn.modules.Module", "torch.nn.modules.module.Module")
 
+DEFAULT_NETWORK = ("default_network", "default_network")
+RECURRENT_NETWORK = ("recurrent_network", "recurrent_network")
 # Old name -> (block, name in it). These take the same arguments and give the same results.
 NETWORKS = {
     "ray.rllib.models.torch.*FullyConnectedNetwork": ("fcnet", "FullyConnectedNetwork"),
     "ray.rllib.models.torch.*VisionNetwork": ("visionnet", "VisionNetwork"),
     "ray.rllib.models.torch.*ComplexInputNetwork": ("complex_input_net", "ComplexInputNetwork"),
-    "ray.rllib.*ModelCatalog.get_model_v2": ("default_network", "default_network"),
+    "ray.rllib.*ModelCatalog.get_model_v2": DEFAULT_NETWORK,
 }
 _ARRAY_PREPROCESSOR = ("get_preprocessor", "ArrayPreprocessor")
 DROP_INS = {

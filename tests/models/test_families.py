@@ -1,6 +1,7 @@
 """Classes that inherit from each other, on real Ray."""
 
 import pytest
+from support.migration import migrate
 from support.old_models import (
     FC,
     FIVE,
@@ -51,6 +52,17 @@ MEMORY = (
         "return self.pi(h), [h[:, -1]]",
     )
 )  # fmt: skip
+FACTORY = """
+def scaled(base):
+    class Scaled(base):
+        def forward(self, input_dict, state, seq_lens):
+            return super().forward(input_dict, state, seq_lens)[0] * 3, state
+
+        def value_function(self):
+            return base.value_function(self) + 1
+
+    return Scaled
+"""
 KINDS = {
     "only the subclass is recurrent": RNN + model(name="Base") + "class Net(RecurrentNetwork, Base):" + method("__init__(self, *args)", "Base.__init__(self, *args)") + MEMORY,
     "only a sibling is recurrent": RNN + model() + "class Other(RecurrentNetwork, Net):" + MEMORY,
@@ -61,6 +73,8 @@ KINDS = {
     "a recurrent model inside": RNN + recurrent("Core")
     + model("return self.core({'obs': input_dict['obs']['x']}, state, seq_lens)", "return self.core.value_function()", init=f"self.core = Core({FIVE.replace('obs_space', 'obs_space.original_space[KEY]')})".replace("KEY", "'x'"))
     + method("get_initial_state(self)", "return self.core.get_initial_state()"),
+    "from a factory": model(name="Base") + FACTORY + "Net = scaled(Base)",
+    "layers that torch's constructor discards": FC + model(base="FC"),
     "a method named like the network's": FC + subclass(body="self._build_layers()", base="FC") + method("_build_layers(self)", "self.extra = nn.Linear(2, 2)"),
 }  # fmt: skip
 
@@ -69,3 +83,24 @@ KINDS = {
 def test_members_that_differ(name, tmp_path):
     options = '"max_seq_len": 3, "fcnet_hiddens": [3]'
     assert_converts(project(KINDS[name], MASKED, options=options), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        model(name="A") + model(name="B") + FACTORY + "Net, Other = scaled(A), scaled(B)",
+        model(name="A") + 'Net = type("Net", (A,), {})',
+        RNN + "Either = RecurrentNetwork if np.pi else TorchModelV2\n" + model(base="Either"),
+    ],
+)
+def test_bases_chosen_at_run_time_are_reported(source):
+    migration = migrate(project(source))
+    assert "RM214" in migration.codes("manual")
+    assert "RLModuleSpec(" not in migration.text
+
+
+def test_partial_stops_only_the_class_with_the_blocker():
+    source = model() + subclass(name="Central", base="Net")
+    source += method("central_value_function(self)", "return 0")
+    text = migrate(project(source), partial=True).files["model.py"]
+    assert text.index("raise NotImplementedError") > text.index("class Central")

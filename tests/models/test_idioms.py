@@ -2,7 +2,7 @@
 
 import pytest
 from support.migration import migrate
-from support.old_models import HIDDEN, LOGITS, MASKED, RNN, VIEW, method, model, recurrent
+from support.old_models import FC, FIVE, HIDDEN, LOGITS, MASKED, RNN, VIEW, method, model, recurrent
 from support.stacks import assert_converts, project
 
 DOUBLING = """
@@ -38,6 +38,13 @@ IDIOMS = {
     "view in a variable": VIEW + reading('input_dict["past"]', init='view = ViewRequirement("obs", shift=-1, space=obs_space)\nself.view_requirements["past"] = view'),
     "view of the state": RNN + VIEW + "from gymnasium import spaces\n"
     + recurrent(init='self.view_requirements["state_in_0"] = ViewRequirement("state_out_0", shift=-1, space=spaces.Box(-1, 1, (5,)), batch_repeat_value=3)'),
+    "star arguments": FC + model("return self.fc.forward(*args)", "return self.fc.value_function()", init=f"self.fc = FC({FIVE})", entry="forward(self, *args)"),
+    "mask around the catalog's LSTM": "from ray.rllib.models import ModelCatalog\n" + model(
+        'logits, state = self.core({"obs": input_dict["obs"]["x"]}, state, seq_lens)\nreturn logits + input_dict["obs"]["mask"], state',
+        "return self.core.value_function()",
+        init='options = dict(model_config, custom_model=None, use_lstm=True, lstm_cell_size=3)\n'
+        'self.core = ModelCatalog.get_model_v2(obs_space.original_space["x"], action_space, num_outputs, options, "torch")',
+    ) + method("get_initial_state(self)", "return self.core.get_initial_state()"),
     "state built in steps": RNN + recurrent(state="state = [torch.ones(5)]\nreturn state"),
     "loss on the next observations": model(init="self.error = 0") + CURIOSITY,
     "recurrent loss on the next observations": RNN + recurrent(init="self.error = 0") + CURIOSITY,
@@ -46,7 +53,9 @@ IDIOMS = {
 
 @pytest.mark.parametrize("name", IDIOMS)
 def test_idiom(name, tmp_path):
-    assert_converts(project(IDIOMS[name], MASKED, options='"max_seq_len": 3'), tmp_path)
+    assert_converts(
+        project(IDIOMS[name], MASKED, options='"max_seq_len": 3, "fcnet_hiddens": [4]'), tmp_path
+    )
 
 
 def test_arguments_stored_again_leave_no_trace(tmp_path):

@@ -49,7 +49,7 @@ CASES = [
     ("RM206", {"forward": 'getattr(self, "model_config")'}),
     ("RM206", {"imports": "from ray.rllib.utils.spaces.repeated import Repeated", "init": "assert Repeated"}),
     ("RM206", {"imports": "from ray.rllib.models.torch.attention_net import GTrXLNet", "init": "self.core = GTrXLNet()"}),
-    ("RM206", {"init": 'self.core = ModelCatalog.get_model_v2(obs_space, action_space, 2, {"use_lstm": True})'}),
+    ("RM206", {"init": 'self.core = ModelCatalog.get_model_v2(obs_space, action_space, 2, {"use_attention": True})'}),
     ("RM206", {"init": "self.config = 1", "forward": 'getattr(self, "config")'}),
     ("RM207", {"method": STATE, "options": '"use_lstm": True'}),
     ("RM208", {"method": "def central_value_function(self, other): return other"}),

@@ -9,10 +9,12 @@ from ...index.syntax import (
     last_name,
     parent,
 )
+from ...models.catalog_calls import block_for
 from ...models.class_edits import is_annotation
 from ...models.family import family_by_class
 from ...models.surroundings import unit_around
 from ...models.vocabulary import (
+    DEFAULT_NETWORK,
     DROP_INS,
     TF_BASES,
     old_base,
@@ -43,12 +45,15 @@ def model_helper(project: Project) -> Iterator[Finding]:
             family = next(filter(None, map(by_class.get, classes)), None)
             if family and old_base(project.names.qualified(node)) and _names_a_base(node):
                 continue
-            if family is None and target[0] == "default_network":
-                continue
+            chosen = target
+            if target == DEFAULT_NETWORK:
+                if family is None:
+                    continue
+                chosen = block_for(family, node) or target
             unit = family.models[:1] if family else unit_around(project, node)
             if unit:
                 message = f"`{last_name(node)}` is replaced by plain torch in rl_blocks.py."
-                yield automatic(node, message, [replace(node, block(*target))], unit)
+                yield automatic(node, message, [replace(node, block(*chosen))], unit)
 
 
 def _names_a_base(node: ast.expr) -> bool:

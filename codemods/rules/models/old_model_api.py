@@ -7,16 +7,14 @@ from ...index.scopes import binders_in
 from ...index.syntax import (
     argument,
     call_of,
-    dict_items,
-    enclosing,
     is_read,
     last_name,
     parent,
 )
 from ...models.attributes import Attributes
+from ...models.catalog_calls import block_for
 from ...models.class_edits import is_annotation
 from ...models.family import blocked
-from ...models.keys import is_store, keyed_use
 from ...models.model import Model, models
 from ...models.vocabulary import (
     DROP_INS,
@@ -147,7 +145,7 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
         or last in TYPE_NAMES
     ):
         return None
-    if fits(name, "*ModelCatalog.get_model_v2") and not _builds_default_network(model, node):
+    if fits(name, "*ModelCatalog.get_model_v2") and not block_for(model.family, node):
         return (
             "This `get_model_v2` may build a custom or wrapped model. Construct that class "
             "directly, then run again."
@@ -180,23 +178,3 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
         f"`{last}` belongs to the old stack and has no replacement.{attention} Write it in plain "
         "torch, then run again."
     )
-
-
-def _builds_default_network(model: Model, function: ast.expr) -> bool:
-    call = call_of(function)
-    if call is None or len(call.args) > 6:
-        return False
-    allowed = {"obs_space", "action_space", "num_outputs", "model_config", "framework", "name"}
-    given = argument(call, 3, "model_config")
-    if given is None or not all(keyword.arg in allowed for keyword in call.keywords):
-        return False
-    flow, scope = model.project.flow, enclosing(call, ast.FunctionDef) or call
-    for node in (n for root in (scope, *flow.origins(given)) for n in ast.walk(root)):
-        use = keyed_use(model.project, node) if hasattr(node, "parent") else None
-        stored = (
-            [(use.key, getattr(parent(use.node), "value", None))] if use and is_store(use) else []
-        )
-        for key, value in dict_items(node) or stored:
-            if key in ("custom_model", "use_lstm", "use_attention") and flow.constant(value):
-                return False
-    return not any(use.options.get("use_lstm") for use in model.family.uses)
