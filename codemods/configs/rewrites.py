@@ -1,18 +1,14 @@
 """Findings that drop, move or state a setting, or say why that cannot be done."""
 
 import ast
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 from ..engine.edits import quoted
 from ..engine.findings import Finding, automatic, manual
 from ..index.flow import UNKNOWN
 from ..index.project import Project
-from ..index.scopes import scope_of
-from ..index.syntax import module_of, within
-from .certainty import always_set, conditions, text_at
-from .editor import bracketed, can_place, editor, is_plain, respell, together
+from .editor import bracketed, can_place, editor, is_plain, respell
 from .files.shadow import is_tagged
 from .runs import Run, runs
 from .settings import Entry, Settings
@@ -103,98 +99,3 @@ def lost_reads(run: Run, settings: Settings, *keys: str) -> Iterator[Finding]:
     for read in settings.reads_of(*keys):
         message = f"This reads `{read.key}`, which the config will no longer hold. Use a variable."
         yield blocker(run, read.name, message)
-
-
-@dataclass
-class Folded:
-    """Entries that are spread over a dict and assignments, gathered to be written as one."""
-
-    run: Run
-    values: dict[str, ast.expr]
-    entries: Sequence[Entry]
-    site: Entry
-
-    def text(self, key: str, default: str) -> str:
-        value = self.values.get(key)
-        return (value and text_at(self.run.project, value, self.site.holder)) or default
-
-    def constant(self, key: str, default: Any) -> Any:
-        return self.run.project.flow.constant(self.values[key]) if key in self.values else default
-
-    def replaced(self, settings: dict[str, str], message: str) -> Iterator[Finding]:
-        """Drops the entries, and sets these keys where the last of them stood."""
-        run, site, edit = self.run, self.site, editor(self.run.project)
-        yield from (dropped(run, entry, message) for entry in self.entries if entry is not site)
-        if not settings:
-            yield dropped(run, site, message)
-        elif not all(can_place(site, key) for key in settings):
-            yield blocker(run, site.name, f"Set {', '.join(settings)} in place of `{site.key}`.")
-        else:
-            (key, value), *rest = settings.items()
-            changes = [edit.move(site, key, value), *(edit.put(site, *pair) for pair in rest)]
-            yield automatic(site.name, message, together(*changes), [run.anchor])
-
-
-def fold(
-    run: Run, key: str, loose: Sequence[str] = (), staying: Sequence[str] = ()
-) -> list[Folded] | None:
-    """The dict under `key` and the `loose` keys beside it; None if they cannot be gathered.
-
-    Dicts that stand whole in different branches or functions give one result each. Assignments
-    to, and reads of, the `staying` keys of the dict are left where they are.
-    """
-    settings, inner = run.settings, run.inside(key)
-    whole, others = settings.find(key), settings.find(*loose)
-    assigned = [e for e in inner.entries if e.holder not in inner.bases and e.key not in staying]
-    if not inner.complete or inner.searched or len(inner.bases) < len(whole):
-        return None
-    if any(read.key not in staying for read in inner.reads):
-        return None
-    groups: dict[object, list[Entry]] = {}
-    for entry in [*whole, *others, *assigned]:
-        place = (scope_of(entry.holder), frozenset(conditions(entry.holder)))
-        groups.setdefault(entry.holder if entry.holder in settings.bases else place, []).append(
-            entry
-        )
-    if len(groups) > 1 and (assigned or others) and not all(k in settings.bases for k in groups):
-        entries = [entry for group in groups.values() for entry in group]
-        if len({(scope_of(e.holder), frozenset(conditions(e.holder))) for e in entries}) > 1:
-            return None
-        groups = {None: entries}
-    found = [_folded(run, key, inner, assigned, group) for group in groups.values()]
-    return None if None in found else list(filter(None, found))
-
-
-def _folded(
-    run: Run, key: str, inner: Settings, assigned: list[Entry], entries: list[Entry]
-) -> Folded | None:
-    entries = sorted(entries, key=lambda entry: module_of(entry.value).start(entry.value))
-    values: dict[str, ast.expr] = {}
-    for entry in entries:
-        if entry.setting == key:
-            own = tracer(run.project).trace([entry.value]).bases
-            if len(own) != 1:
-                return None
-            values |= {e.key or "": e.value for e in inner.entries if e.holder in own}
-        else:
-            values[entry.key or ""] = entry.value
-    site = entries[-1]
-    if site in assigned:
-        site = run.site_of(site) or site
-        if site in assigned:
-            return None
-    if any(text_at(run.project, value, site.holder) is None for value in values.values()):
-        return None
-    rest = [e for e in entries[:-1] if not within(e.value, site.value)]
-    return Folded(run, values, [*rest, site], site)
-
-
-def unless_folded(
-    run: Run, groups: list[Folded] | None, key: str, value: str, message: str
-) -> Iterator[Finding]:
-    """Writes out an old default where none of the groups gives the key its value."""
-    sites = [group.site for group in groups or ()]
-    for base in run.settings.bases if groups is not None else ():
-        if not always_set(run.project, run.settings, sites, base):
-            changes = editor(run.project).put(base, key, value)
-            yield automatic(base, message, changes, [run.anchor])

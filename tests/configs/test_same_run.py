@@ -249,3 +249,25 @@ def test_a_dict_keeps_the_model_of_the_projects_own_algorithm(load):
     """)
     assert result.text.count("rl_module_spec") == 1
     assert load(result.files).rl_module_spec.module_class.__name__ == "Net"
+
+
+def test_sub_dicts_that_are_updated_in_place(moved):
+    config = moved("""
+        config = DQNConfig().rollouts(num_rollout_workers=0)
+        config.exploration_config.update({"final_epsilon": 0.3}, epsilon_timesteps=7)
+        config.replay_buffer_config["capacity"] = 9
+        config.replay_buffer_config["type"] = "MultiAgentReplayBuffer"
+    """)
+    assert config.epsilon == [[0, 1.0], [7, 0.3]]
+    assert config.replay_buffer_config == {"type": "EpisodeReplayBuffer", "capacity": 9}
+
+
+def test_half_way_model_options(moved):
+    config = moved("""
+        options = {"use_lstm": True, "post_fcnet_hiddens": [3]}
+        config = PPOConfig().rl_module(model_config_dict=options)
+    """)
+    assert (config.model_config["max_seq_len"], config.model_config["head_fcnet_hiddens"]) == (
+        20,
+        [3],
+    )

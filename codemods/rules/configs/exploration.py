@@ -1,14 +1,8 @@
 from collections.abc import Iterator
 
 from ...configs.age import is_old
-from ...configs.rewrites import (
-    Folded,
-    blocker,
-    dropped,
-    fold,
-    movable_runs,
-    unless_folded,
-)
+from ...configs.folding import Folded, fold, unless_folded
+from ...configs.rewrites import blocker, dropped, movable_runs
 from ...configs.runs import Run
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project

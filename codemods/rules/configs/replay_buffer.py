@@ -2,6 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.age import is_for_ray_one, is_old
+from ...configs.folding import Folded, fold
 from ...configs.replay import (
     IS_PRIORITIZED,
     LOOSE_KEYS,
@@ -10,7 +11,7 @@ from ...configs.replay import (
     new_buffer,
     replays,
 )
-from ...configs.rewrites import Folded, blocker, dict_text, fold, is_searched, movable_runs, stated
+from ...configs.rewrites import blocker, dict_text, is_searched, movable_runs, stated
 from ...configs.runs import Run
 from ...engine.edits import quoted
 from ...engine.findings import Finding, Stage, rule

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from ...configs.age import is_old
-from ...configs.rewrites import blocker, dropped, fold, movable_runs, only, unless_folded
+from ...configs.folding import fold, unless_folded
+from ...configs.rewrites import blocker, dropped, movable_runs, only
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
 

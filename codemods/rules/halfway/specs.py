@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.runs import runs_near
+from ...configs.runs import runs, runs_near
 from ...engine.edits import add_item, quoted, rename
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
@@ -48,6 +48,12 @@ def spec_argument(project: Project) -> Iterator[Finding]:
     for call in project.calls_to(*SPEC):
         if given := argument(call, None, "model_config_dict"):
             dicts.update(dict.fromkeys(project.flow.origins(given), _has_catalog(project, call)))
+    for run in runs(project):
+        specs = (o for value in run.setting("rl_module_spec") for o in project.flow.origins(value))
+        has_catalog = all(isinstance(s, ast.Call) and _has_catalog(project, s) for s in specs)
+        for entry in run.find("model_config"):
+            if (entry.key or "").endswith("model_config_dict"):
+                dicts.update(dict.fromkeys(project.flow.origins(entry.value), has_catalog))
     for settings, has_catalog in dicts.items():
         yield from _settings(project, settings) if has_catalog else ()
 
