@@ -54,6 +54,7 @@ def ported(**faults):
         {"forward": 'return {"logits": logits}'},
         {"forward": SAMPLE + "return {Columns.ACTIONS: actions}"},
         {"forward": SAMPLE + 'return {"actions": actions, "action_dist_inputs": logits}'},
+        {"forward": "return {'actions': torch.distributions.Categorical(logits=logits).sample()}"},
         {"kwargs": "", "api": ""},
         {
             "forward": "for f in nn.ModuleList([self.pi]):\n            x = f(hidden)\n"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from ...engine.edits import Change, add_item, code, ref, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.scopes import binders_in, scope_of
-from ...index.syntax import ancestors, argument, is_read, last_name, parent, returns
+from ...index.scopes import binders_in, fresh_name, scope_of
+from ...index.syntax import ancestors, argument, is_read, last_name, module_of, parent, returns
 from .modules import (
     ACTOR_CRITICS,
     FORWARDS,
@@ -237,12 +237,18 @@ def _completed(
         changes.append(replace(output.keys[output.values.index(logits)] or output, column(INPUTS)))
     elif INPUTS in missing and isinstance(logits, ast.Name):
         changes.append(add_item(output, f"{column(INPUTS)}: {code(logits)}"))
-    if LOGP in missing and isinstance(logits, ast.Name) and isinstance(actions, ast.Name):
+    extra = []
+    if LOGP in missing and isinstance(logits, ast.Name) and actions:
+        drawn = code(actions)
+        if not isinstance(actions, ast.Name):  # A second draw would be another action.
+            drawn = fresh_name("actions", set(module_of(output).names))
+            extra.append(replace(actions, f"({drawn} := {code(actions)})"))
         distribution = f"{method.args.args[0].arg}.get_exploration_action_dist_cls()"
-        logp = f"{distribution}.from_logits({code(logits)}).logp({code(actions)})"
+        logp = f"{distribution}.from_logits({code(logits)}).logp({drawn})"
         changes.append(add_item(output, f"{column(LOGP)}: {logp}"))
     if len(changes) == len(missing):
-        return automatic(output, f"Added {names} to the output of `{method.name}`.", changes)
+        message = f"Added {names} to the output of `{method.name}`."
+        return automatic(output, message, [*changes, *extra])
     return manual(output, f"RLlib needs {names} in the output of `{method.name}`. Add that.")
 
 
