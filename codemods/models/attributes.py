@@ -89,7 +89,8 @@ class Attributes:
         accesses, constructors = self._family.accesses.get("obs_space", ()), model.constructors
         return (
             bool(model.settings.inlined)
-            and not (model.preprocessor or model.self_calls or "obs_space" in self.by_string)
+            and not (model.preprocessor or model.self_calls or model.unpacks_late)
+            and "obs_space" not in self.by_string
             and all(is_read(node) or parent(node) in constructors.echoes for node in accesses)
             and constructors.passes_on("obs_space")
         )
@@ -112,12 +113,21 @@ class Attributes:
             wanted.discard("obs_space")
         return {role: self.renamed.get(role, role) for role in wanted}
 
+    @cached_property
+    def idle(self) -> list[ast.stmt]:
+        """The assignments that only repeat what the new base, or generated code, does."""
+        found = list(self._model.constructors.echoes)
+        if "observation_space" not in self.renamed:
+            accesses = self._family.accesses.get("observation_space", ())
+            found += (parent(node) for node in accesses if not is_read(node))
+        return found
+
     def constants(self) -> dict[str, str]:
         return {name: value for name, value in _CONSTANTS.items() if self.is_used(name)}
 
     def changes(self) -> Iterator[Placed]:
         family = self._family
-        yield from ((echo, remove(echo)) for echo in self._model.constructors.echoes)
+        yield from ((echo, remove(echo)) for echo in self.idle)
         for old, new in self.renamed.items():
             nodes = family.accesses.get(old, ())
             if any(self._holds_weights(node) for node in nodes):

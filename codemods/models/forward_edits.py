@@ -10,7 +10,15 @@ from typing import Any
 
 from ..engine.edits import Edit, Removal, add_item, block, code, insert_after, operand, replace
 from ..index.scopes import fresh_name, reads
-from ..index.syntax import enclosing, is_docstring, module_of, positional_parameters, returns
+from ..index.syntax import (
+    enclosing,
+    is_docstring,
+    is_name,
+    last_name,
+    module_of,
+    positional_parameters,
+    returns,
+)
 from .columns import Columns
 from .initial_state import listed_state
 from .model import Model, is_empty_list
@@ -122,9 +130,7 @@ class ForwardEdits:
             return False
         if len(use.keys) > 1 and use.changes_in_place():
             return False
-        return all(
-            isinstance(r.value, ast.Call) or _is_stateless_pair(r.value) for r in returns(entry)
-        )
+        return all(_delegates(r.value) or _is_stateless_pair(r.value) for r in returns(entry))
 
     def _taking_batch(self, entry: ast.FunctionDef, variables: dict[str, Any]) -> Iterator[Placed]:
         model = self._model
@@ -290,6 +296,14 @@ def _only_returned(critic: ast.FunctionDef, split: Split) -> ast.expr | None:
 
 def _packed(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"({', '.join(names)})"
+
+
+def _delegates(node: ast.AST | None) -> bool:
+    """Whether it calls a helper or an inner model, which gives the output and the state."""
+    if not isinstance(node, ast.Call):
+        return False
+    owner = getattr(node.func, "value", None)
+    return owner is None or is_name(owner, "self") or last_name(node) == "forward"
 
 
 def _is_stateless_pair(node: ast.AST | None) -> bool:

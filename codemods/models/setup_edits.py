@@ -6,7 +6,7 @@ values, or the project builds models by hand, each keeps its signature as `_buil
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ..engine.edits import (
     Edit,
@@ -52,6 +52,12 @@ class SetupEdits:
     def changes(self) -> Iterator[Placed]:
         for constructor in self._settings.inlined:
             yield from self._inline(constructor)
+        if self._model.lazy_layers and self._model.can_run_in_setup:
+            last, call = (
+                self._settings.inlined[0].body[-1],
+                block("lazy_layers", "build_lazy_layers"),
+            )
+            yield last, insert_after(last, f"{call}(self)")
         if not self._settings.inlined:
             yield from self._as_build()
         yield from self._settings.read_edits()
@@ -120,7 +126,8 @@ class SetupEdits:
         handed = {call.given(role) for call in constructors.old_calls for role in self._needed}
         for role in FIVE:
             parameter, source = parameter_for(constructor, role), self._source(role)
-            used = constructors.own_reads(parameter)
+            idle = self._attributes.idle
+            used = [node for node in constructors.own_reads(parameter) if parent(node) not in idle]
             used += (
                 (node for node in reads(parameter) if node in handed and node not in used)
                 if parameter
@@ -136,16 +143,8 @@ class SetupEdits:
                         early.append(
                             (hidden[role], f"self.{self._kept[role]}" if chained else source)
                         )
-            elif (
-                parameter
-                and len(used) == 1
-                and _is_replaceable(
-                    parameter, used[0], role in ("obs_space", "action_space") or used[0] in handed
-                )
-            ):
-                statement = parent(used[0])
-                is_idle = [*map(ast.unparse, getattr(statement, "targets", ()))] == [source]
-                yield used[0], remove(statement) if is_idle else replace(used[0], source)
+            elif parameter and len(used) == 1 and _is_replaceable(parameter, used[0], role, handed):
+                yield used[0], replace(used[0], source)
             elif parameter and used:
                 late.append((parameter.arg, source))
         options = fresh_name("options", taken) if self._settings.nested else OWN
@@ -318,7 +317,12 @@ class SetupEdits:
         )
 
 
-def _is_replaceable(parameter: ast.arg, read: ast.AST, reads_well: bool) -> bool:
+def _is_replaceable(
+    parameter: ast.arg, read: ast.AST, role: str, handed: Container[object]
+) -> bool:
+    """Whether its only read can spell out the value, and still reads well."""
+    is_bare_name = role == "name" and isinstance(parent(read), ast.Call | ast.keyword)
+    reads_well = role in ("obs_space", "action_space") or is_bare_name or read in handed
     in_place = scope_of(read) is scope_of(parameter) and enclosing(read, ast.JoinedStr) is None
     return reads_well and in_place and not is_rebound(parameter)
 

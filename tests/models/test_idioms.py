@@ -45,6 +45,7 @@ IDIOMS = {
         init='options = dict(model_config, custom_model=None, use_lstm=True, lstm_cell_size=3)\n'
         'self.core = ModelCatalog.get_model_v2(obs_space.original_space["x"], action_space, num_outputs, options, "torch")',
     ) + method("get_initial_state(self)", "return self.core.get_initial_state()"),
+    "lazy layers": model(init="self.body, self.vf = nn.LazyLinear(5), nn.LazyLinear(1)"),
     "state built in steps": RNN + recurrent(state="state = [torch.ones(5)]\nreturn state"),
     "loss on the next observations": model(init="self.error = 0") + CURIOSITY,
     "recurrent loss on the next observations": RNN + recurrent(init="self.error = 0") + CURIOSITY,
@@ -60,7 +61,8 @@ def test_idiom(name, tmp_path):
 
 def test_arguments_stored_again_leave_no_trace(tmp_path):
     init = (
-        "self.obs_space = obs_space\nself.action_space = action_space\n"
+        "self.obs_space = obs_space\nself.action_space: object = action_space\n"
+        "self.observation_space = obs_space\n"
         'self.model_config = model_config\nassert self.model_config["max_seq_len"] == 20'
     )
     text = assert_converts(project(model(init=init)), tmp_path).files["model.py"]

@@ -53,7 +53,7 @@ CASES = [
     ("RM206", {"init": "self.config = 1", "forward": 'getattr(self, "config")'}),
     ("RM207", {"method": STATE, "options": '"use_lstm": True'}),
     ("RM208", {"method": "def central_value_function(self, other): return other"}),
-    ("RM209", {"init": "self.head = nn.LazyLinear(2)"}),
+    ("RM209", {"init": "self.head = nn.LazyLinear(2)", "method": STATE}),
     ("RM209", {"forward": "self.head = nn.Linear(2, 2)"}),
     ("RM210", {"method": 'def custom_loss(self, loss, inputs): return [inputs["infos"]]'}),
 ]  # fmt: skip

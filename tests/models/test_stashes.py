@@ -23,6 +23,7 @@ TANGLED = {
     "inside a child": REMEMBERING + model(f"{HIDDEN}\nh = self.core(h)\n{LOGITS}", "return self.vf(self.core())[:, 0]", init="self.core = Core()"),
     "on the class": model(f"{HIDDEN}\nNet.last = h\n{LOGITS}", "return self.vf(Net.last)[:, 0]"),
     "in a global": "LAST = {}\n" + model(f"{HIDDEN}\nLAST[0] = h\n{LOGITS}", "return self.vf(LAST[0])[:, 0]"),
+    "set in branches, read in a loop": model(f"{HIDDEN}\nif state:\n    self.h = -h\nelse:\n    self.h = h\n{LOGITS}", "x = self.h\nfor layer in self.tower:\n    x = layer(x)\nreturn x[:, 0]", init="self.tower = nn.ModuleList([nn.Tanh(), self.vf])"),
     "named like a keyword": model(f"{HIDDEN}\nself._in = h * 2\n{LOGITS}", "return self.vf(self._in)[:, 0]"),
     "rebound after an early return": model('self.x = input_dict["obs"]\nif not state:\n    return self.pi(self.body(self.x)), state\nself.x = self.x * 2\nreturn self.pi(self.body(self.x)), state', "return self.vf(self.body(self.x))[:, 0]"),
     "last output": model(f"{HIDDEN}\n{LOGITS}", "return self.last_output().sum(1)"),
@@ -35,9 +36,10 @@ def test_tangled_stash(name, tmp_path):
     assert_converts(project(TANGLED[name]), tmp_path)
 
 
-def test_part_changed_in_place_shows_in_the_flat_observations(tmp_path):
-    forward = f'input_dict["obs"]["x"][:, 0] *= 2\n{HIDDEN}\nself.h = h\n{LOGITS}'
-    assert_converts(project(model(forward), MASKED), tmp_path)
+@pytest.mark.parametrize(("space", "part"), [(MASKED, '["x"]'), ("Box(0, 1, (2, 2))", "")])
+def test_part_changed_in_place_shows_in_the_flat_observations(space, part, tmp_path):
+    forward = f'input_dict["obs"]{part}[:, 0] *= 2\n{HIDDEN}\nself.h = h\n{LOGITS}'
+    assert_converts(project(model(forward), space), tmp_path)
 
 
 def test_critic_with_its_own_tower_needs_no_forward_pass(tmp_path):

@@ -22,7 +22,8 @@ def late_layer(project: Project) -> Iterator[Finding]:
     """A layer gets its weights only in the first forward pass.
 
     The old stack ran a dummy batch before it copied weights. The new stack copies them from a
-    learner that has not run yet, so the env runners would sample with other weights.
+    learner that has not run yet, so the env runners would sample with other weights. A lone
+    feed-forward policy with torch's `Lazy` layers converts: its `setup` runs such a batch.
     """
     message = (
         "This layer has no weights until the first forward pass, and the new stack runs none "
@@ -30,10 +31,8 @@ def late_layer(project: Project) -> Iterator[Finding]:
     )
     for family, model in models(project).items():
         building = _reached(family, ["__init__"])
-        for node, name in family.references:
-            warmed_up = any("forward" in names for names in building.values())
-            if name.startswith("torch.nn.Lazy") and not warmed_up:
-                yield blocked(family, node, message)
+        if not model.can_run_in_setup and not any("forward" in own for own in building.values()):
+            yield from (blocked(family, node, message) for node in model.lazy_layers)
         running = (
             _reached(family, ["forward", "forward_rnn", "value_function"]).keys() - building.keys()
         )
