@@ -28,15 +28,18 @@ def model_registration(project: Project) -> Iterator[Finding | Link]:
         for choice in (c for v in (*plan.variants, *plan.sub_models) for c in v.choices):
             for registration in choice.registrations:
                 modes.setdefault(registration, set()).add(plan.mode)
+    in_use = {cls for plan in model_plans(project) for cls in plan.classes}
     unseen = [run for run in runs(project) if run.settings.opaque and not run.model.nodes]
     for registration in registrations(project):
         call, classes = registration.call, registration.classes.own
         if not classes or all(is_tensorflow(project, cls) for cls in classes):
             continue
         # A config that cannot be traced may name what is registered where it runs.
-        naming = [run.anchor for run in unseen if _can_see(run, module_of(call))]
+        naming = [run for run in unseen if _can_see(run, module_of(call))]
         naming = [] if registration in modes else naming
-        yield link(*classes, *naming)
+        # One that cannot be pinned fails either way, and holds back no model that others use.
+        spare = in_use.isdisjoint(classes)
+        yield link(*classes, *(run.anchor for run in naming if spare or run.settings.bases))
         kept = naming or Mode.CHOSEN in modes.get(registration, ())
         if kept or not isinstance(parent(call), ast.Expr) or _is_in_loop(call):
             message = "`register_custom_model` is now `register_model`."
