@@ -7,10 +7,10 @@ import sys
 
 @contextlib.contextmanager
 def imported(files, folder, name):
-    folder.mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
-    own = {path.removesuffix(".py") for path in files}
+    own = {path.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for path in files}
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
     try:
