@@ -123,7 +123,10 @@ class Attributes:
         return found
 
     def constants(self) -> dict[str, str]:
-        return {name: value for name, value in _CONSTANTS.items() if self.is_used(name)}
+        found = {name: value for name, value in _CONSTANTS.items() if self.is_used(name)}
+        if self._model.self_calls and not self._model.preprocessed:
+            found["_preprocessed"] = "False"
+        return found
 
     def changes(self) -> Iterator[Placed]:
         family = self._family

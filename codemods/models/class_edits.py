@@ -135,9 +135,8 @@ def _as_function(call: ast.Call, function: str, first: str) -> Iterator[Placed]:
 
 
 def construction_edits(model: Model) -> Iterator[Placed]:
-    for call in model.family.constructions:
-        wrapped = f"{block('as_subnetwork', 'as_subnetwork')}({code(call.func)})"
-        yield call, replace(call.func, wrapped)
+    for cls in model.family.constructions:
+        yield cls, replace(cls, f"{block('as_subnetwork', 'as_subnetwork')}({code(cls)})")
 
 
 def annotation_edits(model: Model) -> Iterator[Placed]:

@@ -132,10 +132,10 @@ class Family:
         return any(isinstance(n, ast.ClassDef) for n in self.project.names.resolve(access.value))
 
     @cached_property
-    def constructions(self) -> list[ast.Call]:
-        """Where the project builds one of these models itself, as inside another model."""
+    def constructions(self) -> list[ast.AST]:
+        """The class, wherever the project builds a model itself, as inside another model."""
         held = (node for cls in self.models for node in self.project.flow.uses(cls))
-        return list(dict.fromkeys(filter(None, map(call_of, held))))
+        return list(dict.fromkeys(node for node in held if call_of(node) or _is_curried(node)))
 
     @cached_property
     def _ancestry(self) -> set[ast.AST]:
@@ -169,6 +169,11 @@ class Family:
                 body = constructor.body
                 return body[1] if len(body) > 1 and is_docstring(body[0]) else body[0]
         return next((o for o in (node, *ancestors(node)) if o in self._ancestry), node)
+
+
+def _is_curried(cls: ast.AST) -> bool:
+    call = parent(cls)
+    return isinstance(call, ast.Call) and last_name(call) == "partial" and call.args[:1] == [cls]
 
 
 def _is_receiver(this: ast.AST) -> bool:

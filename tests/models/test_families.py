@@ -73,6 +73,7 @@ KINDS = {
     "a recurrent model inside": RNN + recurrent("Core")
     + model("return self.core({'obs': input_dict['obs']['x']}, state, seq_lens)", "return self.core.value_function()", init=f"self.core = Core({FIVE.replace('obs_space', 'obs_space.original_space[KEY]')})".replace("KEY", "'x'"))
     + method("get_initial_state(self)", "return self.core.get_initial_state()"),
+    "built through partial": "from functools import partial\n" + model(name="Inner") + model("return self.part({'obs': input_dict['obs_flat']})", "return self.part.value_function()", init="self.part = partial(Inner, obs_space)(action_space, num_outputs, model_config, name)"),
     "from a factory": model(name="Base") + FACTORY + "Net = scaled(Base)",
     "layers that torch's constructor discards": FC + model(base="FC"),
     "a method named like the network's": FC + subclass(body="self._build_layers()", base="FC") + method("_build_layers(self)", "self.extra = nn.Linear(2, 2)"),
@@ -97,6 +98,19 @@ def test_bases_chosen_at_run_time_are_reported(source):
     migration = migrate(project(source))
     assert "RM214" in migration.codes("manual")
     assert "RLModuleSpec(" not in migration.text
+
+
+def test_inner_model_without_a_preprocessor(tmp_path):
+    inner = model(
+        f'self.h = h = self.body(input_dict["obs_flat"].mT.flatten(1))\n{LOGITS}', name="Inner"
+    )
+    outer = model(
+        "return self.part(input_dict)",
+        "return self.part.value_function()",
+        init=f"self.part = Inner({FIVE})",
+    )
+    extra = ".experimental(_disable_preprocessor_api=True)"
+    assert_converts(project(inner + outer, "Box(0, 1, (2, 2))", extra=extra), tmp_path)
 
 
 def test_partial_stops_only_the_class_with_the_blocker():

@@ -21,7 +21,10 @@ CURIOSITY = method(
     "custom_loss(self, policy_loss, loss_inputs)",
     'self.error = (self.h.reshape(-1, 5) - self.body(loss_inputs["new_obs"])).pow(2).mean()\n'
     "return [policy_loss[0] + self.error]",
-) + method("metrics(self)", 'return {"curiosity": {"error": self.error}}')
+) + method(
+    "metrics(self)",
+    'return {"curiosity": {"error": self.error}, "unset": None, "each": np.ones(3)}',
+)
 
 
 def reading(expression, before="", **parts):

@@ -1,3 +1,4 @@
+import ast
 from collections.abc import Iterator
 from functools import partial
 
@@ -31,8 +32,8 @@ def torch_model(project: Project) -> Iterator[Finding | Link]:
     """
     for family in families(project):
         yield link(*family.models, *(use.anchor for use in family.uses))
-        for call in family.constructions:
-            outer = family_by_class(project).get(enclosing(call, type(family.models[0])) or call)
+        for built in family.constructions:
+            outer = family_by_class(project).get(enclosing(built, ast.ClassDef) or built)
             yield link(family.models[0], *(outer.models[:1] if outer else ()))
     for family, model in models(project).items():
         conversion, done = Conversion(model), set()
