@@ -7,10 +7,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from .errors import Failure
 from .files.projects import Project
+from .files.walk import is_foreign
 from .outcome import Outcome
 from .terminal import ticking, with_progress
 
@@ -20,6 +22,15 @@ Job = Callable[[Project], Outcome]
 def _cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def _size(project: Project) -> int:
+    """A quick guess at the work."""
+    size = 0
+    for _, folders, files in islice(os.walk(project.folder), 300 if project.recurse else 1):
+        folders[:] = [name for name in folders if not is_foreign(name)]
+        size += sum(name.endswith((".py", ".yaml")) for name in files)
+    return size
 
 
 def _work(job: Job, project: Project, sender: Any) -> None:
@@ -36,7 +47,7 @@ def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
     from .planning import failed
 
     context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
-    waiting, running = projects[::-1], {}
+    waiting, running = sorted(projects, key=_size), {}  # The largest must not start last.
     try:
         while waiting or running:
             while waiting and len(running) < _cores():
