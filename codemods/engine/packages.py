@@ -5,7 +5,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from ..index.imports import folders_above, import_word
+from ..index.imports import folders_above, import_word, imported_name
 from ..index.module import Module
 from ..index.project import Project
 from ..index.syntax import last_name
@@ -45,6 +45,8 @@ def _find_home(project: Project, module: Module) -> Home:
                 if found.root is None:
                     return _package_home(project, module, 1)
                 return Home(found.root, _top_package(module.path, found.root), False)
+    if not _is_script(module) and (home := _home_of_neighbours(project, above[0])):
+        return home
     for alias in module.nodes(ast.alias):
         found = project.imports.source_of(alias)
         if found and found.root is not None:
@@ -61,6 +63,19 @@ def _find_home(project: Project, module: Module) -> Home:
         if not _is_script(module):
             return home
     return Home(above[0], "", False)
+
+
+def _home_of_neighbours(project: Project, folder: str) -> Home | None:
+    """Where the folder's other files are imported as a package's, this one will be too."""
+    name = posixpath.basename(folder)
+    for importer in project.mentioning(name) if name else ():
+        for alias in importer.nodes(ast.alias):
+            named = name in imported_name(alias).split(".")[:-1]
+            found = project.imports.source_of(alias) if named else None
+            if found and found.root is not None and found.root != folder:
+                if posixpath.dirname(found.module.path) == folder:
+                    return Home(found.root, _top_package(found.module.path, found.root), False)
+    return None
 
 
 def _is_script(module: Module) -> bool:
@@ -106,7 +121,8 @@ def import_spelling(project: Project, module: Module, target: str) -> str:
         parts = posixpath.relpath(stem, posixpath.dirname(module.path) or ".").split("/")
         return "." * (1 + parts.count("..")) + ".".join(p for p in parts if p not in (".", ".."))
     root = home.root
-    if target in project.files.python:
+    # The blocks were placed for this file's root, whatever name others know them by.
+    if target in project.files.python and import_word(target) != BLOCKS_MODULE:
         for other in project.files.modules([target]):
             root = home_of(project, other).root
     return posixpath.relpath(stem, root or ".").replace("/", ".")

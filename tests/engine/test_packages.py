@@ -25,6 +25,21 @@ PACKAGE = {"pkg/__init__.py": "", "pkg/nets/__init__.py": "", "pkg/util.py": "im
         ({"pkg/nets/model.py": "register()", **PACKAGE}, "pkg/rl_blocks.py", "..rl_blocks"),
         ({"pkg/nets/model.py": "train()", **PACKAGE}, "pkg/nets/rl_blocks.py", "rl_blocks"),
         ({"run/model.py": "import pkg.util", **PACKAGE}, "pkg/rl_blocks.py", "pkg.rl_blocks"),
+        (
+            {"a/spare.py": "", "a/model.py": "", "train.py": "from a.model import Net"},
+            "a/rl_blocks.py",
+            "a.rl_blocks",
+        ),
+        (
+            {
+                "a/model.py": "",
+                "a/rl_blocks.py": "",
+                "a/demo.py": "import rl_blocks",
+                "train.py": "import a.model",
+            },
+            "a/rl_blocks.py",
+            "a.rl_blocks",
+        ),
         ({"run/model.py": "import lib", "lib/__init__.py": ""}, "run/rl_blocks.py", "rl_blocks"),
     ],
 )
