@@ -242,3 +242,16 @@ def test_a_name_from_the_command_line_keeps_registrations_that_are_imported_late
 def test_a_config_that_only_another_program_launches(moved):
     config = moved('config = {"env": Counter, "framework": "torch", "num_sgd_iter": 2}\n')
     assert config.num_epochs == 2
+
+
+def test_a_dict_that_is_merged_into_a_builder_holds_its_own_spec(moved):
+    config = moved("""
+        def with_model(base):
+            return {**base, "model": {**base["model"], "custom_model": Net}}
+
+        config = with_model({"env": Counter, "model": {"max_seq_len": 3}})
+
+        def main():
+            PPOConfig().update_from_dict(config).build()
+    """)
+    assert type(config.get_rl_module_spec(env=config.env()).build()).__name__ == "Net"

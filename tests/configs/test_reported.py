@@ -10,6 +10,7 @@ BLOCKERS = {
     "RM322": "tune.run('A3C', config={%s})",
     "RM323": "PPO(config={%s, 'policies': {'a': (Scripted, None, None, {})}})",
     "RM325": "tune.run('PPO' if fast else 'DQN', config={%s})",
+    "RM330": "PPOConfig().training(model={'max_seq_len': 3}).update_from_dict({%s})",
     "RM332": "PPO(config={%s, 'evaluation_config': {'model': {}}})",
     "RM342": "PPO(config={%s, 'lr_schedule': [[5, 0.1], [9, 0.0]]})",
     "RM343": "PPO(config={%s, 'exploration_config': {'type': 'Curiosity'}})",

@@ -32,7 +32,7 @@ from ...engine.edits import (
 )
 from ...engine.findings import Finding, Link, Stage, automatic, link, rule
 from ...index.project import Project
-from ...index.syntax import dict_items, module_of, parent, source_of
+from ...index.syntax import dict_items, last_name, module_of, parent, source_of
 
 _SPEC, _OPTIONS = "rl_module_spec", "model_config"
 _MOVED = "Model settings now go to `rl_module`."
@@ -63,12 +63,34 @@ def model_settings(project: Project) -> Iterator[Finding | Link]:
             message = "Only one of `model` and `model_config` can stay. Merge the two."
             yield blocker(plan.run, plan.top.given[0].name, message)
             continue
+        if _is_merged_from_dict(plan):
+            message = (
+                "`update_from_dict` merged model options, and now replaces them. Set them once."
+            )
+            yield blocker(plan.run, _updates(plan)[-1], message)
         yield from _copied_keys(plan)
         if plan.per_policy and plan.mode is Mode.STATIC:
             yield from _written_per_policy(plan)
             continue
         yield from _spec(plan)
         yield from _options(plan)
+
+
+def _updates(plan: ModelPlan) -> list[ast.Call]:
+    names = ("update_from_dict", "from_dict")
+    return [n for n in plan.run.settings.nodes if isinstance(n, ast.Call) and last_name(n) in names]
+
+
+def _is_merged_from_dict(plan: ModelPlan) -> bool:
+    """Whether a dict's `model` may land on options that the config object already has."""
+    in_dicts = [e for e in plan.top.given if e.builder is None and not e.on_object]
+    updates = [node for node in _updates(plan) if last_name(node) == "update_from_dict"]
+    if not in_dicts or not updates:
+        return False
+    on_one_object = (
+        len({chain_end(node) for node in updates}) > 1 and len(plan.run.settings.bases) == 1
+    )
+    return len(in_dicts) < len(plan.top.given) or (len(in_dicts) > 1 and on_one_object)
 
 
 def _added(plan: ModelPlan) -> dict[str, str]:
@@ -123,6 +145,10 @@ def _spec(plan: ModelPlan) -> Iterator[Finding]:
         yield from _chosen_per_policy(plan, chosen)
     elif plan.site or run.settings.bases:
         yield from beside(run, plan.site, _SPEC, spec_text(chosen), _MOVED)
+        # A dict that is merged in may also be used alone, and must not then lose its model.
+        for entry in plan.top.given if plan.site is None and _updates(plan) else ():
+            if entry.holder in run.settings.parts and entry.builder is None:
+                yield from beside(run, entry, _SPEC, spec_text(chosen), _MOVED)
     else:
         sites = [*plan.top.given, *filter(None, map(run.site_of, plan.top.model.entries))]
         for site in sites[: len(plan.top.given) or 1]:
