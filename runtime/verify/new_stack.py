@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 from unittest import mock
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
@@ -93,7 +93,9 @@ def _build(
 
 def _build_plainly(spec: RLModuleSpec, build: Callable = RLModuleSpec.build) -> Any:
     """Seeded, and so that RLlib cannot hide or swallow an AttributeError in `setup`."""
-    setup = cast(Any, spec.module_class).setup
+    setup = getattr(spec.module_class, "setup", None)
+    if setup is None:  # `chosen_model` picks the class only now.
+        return seeded(build)(spec)
 
     def loud_setup(module: Any) -> None:
         try:

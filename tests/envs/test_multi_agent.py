@@ -96,3 +96,11 @@ def test_rllibs_own_vector_env_is_reported():
         """
     )
     assert done.codes("manual") == ["RM162"]
+
+
+def test_spaces_in_plain_dicts_are_looked_up_by_agent(tmp_path):
+    source = ARENA.format(
+        declaration="self.agents = ['a', 'b']", observations=HIDDEN, bases="MultiAgentEnv", copies=1
+    ).replace("gym.spaces.Discrete(2)", "{a: gym.spaces.Discrete(2) for a in 'ab'}")
+    env = runpy.run_path(str(migrate(source).write(tmp_path) / "train.py"))["Arena"]()
+    assert [space.n for space in env.action_spaces.values()] == [2, 2]

@@ -58,6 +58,15 @@ class _Declared:
             for member in self.project.classes.member(self.cls, name)
         )
 
+    def is_plain_dict(self, name: str) -> bool:
+        stores = (a for a in self.early if a.attr == name and not is_read(a))
+        origins = [origin for store in stores for origin in self.project.flow.origins(store)]
+        return bool(origins) and all(
+            isinstance(origin, ast.Dict | ast.DictComp)
+            or last_name(origin) in ("dict", "fromkeys", "OrderedDict")
+            for origin in origins
+        )
+
     def holds_ids(self, name: str) -> bool:
         """Whether it is a list of ids, or a dict by id, rather than a list of objects."""
         stores = [a for a in self.early if a.attr == name and not is_read(a)]
@@ -258,6 +267,8 @@ def _missing(declared: _Declared) -> tuple[list[str], str | None]:
             continue
         if not declared.has(name) and not project.classes.method(declared.cls, f"get_{name}"):
             return [], f"`{name}s`, a space for each agent,"
-        each = f"agent: {own}.get_{name}(agent) for agent in {own}.possible_agents"
+        # RLlib's getter looks an agent up only in gymnasium's Dict.
+        space = f"{name}[agent]" if declared.is_plain_dict(name) else f"get_{name}(agent)"
+        each = f"agent: {own}.{space} for agent in {own}.possible_agents"
         lines.append(f"{own}.{name}s = {{\n    {each}\n}}")
     return lines, None
