@@ -117,7 +117,7 @@ class Attributes:
     def idle(self) -> list[ast.stmt]:
         """The assignments that only repeat what the new base, or generated code, does."""
         found = list(self._model.constructors.echoes)
-        if "observation_space" not in self.renamed:
+        if "observation_space" not in self.renamed and not self._family.constructions:
             accesses = self._family.accesses.get("observation_space", ())
             found += (parent(node) for node in accesses if not is_read(node))
         return found

@@ -35,7 +35,9 @@ class Columns:
     def observations(self, key: str, how: str = "fold") -> str:
         model, raw = self._model, self._column("obs", how)
         if self._preprocessor:
-            return f"{self._preprocessor}{'.flat' if key == 'obs_flat' else ''}({raw})"
+            return self._padded(
+                f"{self._preprocessor}{'.flat' if key == 'obs_flat' else ''}({raw})"
+            )
         if key == "obs" or not model.preprocessed or has_plain_observations(model.family, rank=1):
             return raw
         return f"{raw}.flatten({1 if how == 'fold' else 2})"
@@ -51,7 +53,7 @@ class Columns:
             stored = _dict([self._entry("obs", self._stored_observations())])
             entries = [f"**{block('restore', 'model_inputs')}({stored}, self.obs_space)"]
         elif len(keys) == 2 and self._preprocessor:
-            entries = [f"**{self._preprocessor}.inputs({self._column('obs')})"]
+            entries = ["**" + self._padded(f"{self._preprocessor}.inputs({self._column('obs')})")]
         else:
             entries = [self._entry(key, self.observations(key)) for key in keys]
         return _dict([*entries, *self._extras(use)])
@@ -67,7 +69,13 @@ class Columns:
 
     def _stored_observations(self) -> str:
         raw, stored = self._column("obs"), block("stored_obs", "stored_obs")
-        return f"{stored}({self._preprocessor}, {raw})" if self._preprocessor else raw
+        return self._padded(f"{stored}({self._preprocessor}, {raw})") if self._preprocessor else raw
+
+    def _padded(self, encoded: str) -> str:
+        """The old stack padded after encoding. Only a loss of the model's own can tell."""
+        if self._steps and self._preprocessor and self._model.family.methods("custom_loss"):
+            return f"{block('zero_padding', 'zero_padding')}({self._steps}, {encoded})"
+        return encoded
 
     def _extras(self, use: InputUse) -> list[str]:
         model, steps, entries = self._model, self._steps, []
@@ -75,7 +83,9 @@ class Columns:
             extra = [f"preprocessor={self._preprocessor}"] if self._preprocessor else []
             extra += [f"fold={steps}.fold"] if steps else []
             given = ", ".join(["self", self._batch, *extra])
-            entries.append(f"**{block('history_inputs', 'history_inputs')}({given})")
+            entries.append(
+                "**" + self._padded(f"{block('history_inputs', 'history_inputs')}({given})")
+            )
         if steps and ("seq_lens" in use.keys or use.feeds_network):
             entries.append(self._entry("seq_lens", f"{steps}.seq_lens"))
         if steps and use is model.loss_inputs and use.feeds_network:

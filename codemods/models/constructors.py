@@ -16,6 +16,7 @@ from ..index.syntax import (
     parent,
     positional_parameters,
     text_of,
+    within,
 )
 from .family import Family
 from .vocabulary import Q_MODEL, TORCH_MODULE, OldBase, fits, old_base
@@ -187,8 +188,14 @@ class Constructors:
         for role in "obs_space", "action_space", "model_config":
             stores = [node for node in self.family.accesses.get(role, ()) if not is_read(node)]
             if self.passes_on(role) and all(self.stores_argument(node, role) for node in stores):
-                found += map(parent, stores)
+                # Before the base's constructor has run, code may already count on the attribute.
+                is_early = any(map(self._precedes_base, stores))
+                found += () if is_early else map(parent, stores)
         return found
+
+    def _precedes_base(self, node: ast.Attribute) -> bool:
+        calls = (*self.old_calls, *self.chained)
+        return any(within(node, c.constructor) and node.lineno <= c.call.lineno for c in calls)
 
     def passes_on(self, role: str) -> bool:
         """Whether every constructor, and the old base, gets what RLlib passed."""

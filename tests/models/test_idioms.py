@@ -49,6 +49,7 @@ IDIOMS = {
         'self.core = ModelCatalog.get_model_v2(obs_space.original_space["x"], action_space, num_outputs, options, "torch")',
     ) + method("get_initial_state(self)", "return self.core.get_initial_state()"),
     "lazy layers": model(init="self.body, self.vf = nn.LazyLinear(5), nn.LazyLinear(1)"),
+    "arguments stored before the base is called": model().replace("        TorchModelV2.__init__", '        self.obs_space = obs_space\n        self.model_config = model_config\n        assert self.obs_space.shape[0] > self.model_config["max_seq_len"]\n        TorchModelV2.__init__'),
     "state built in steps": RNN + recurrent(state="state = [torch.ones(5)]\nreturn state"),
     "loss on the next observations": model(init="self.error = 0") + CURIOSITY,
     "recurrent loss on the next observations": RNN + recurrent(init="self.error = 0") + CURIOSITY,
@@ -60,6 +61,11 @@ def test_idiom(name, tmp_path):
     assert_converts(
         project(IDIOMS[name], MASKED, options='"max_seq_len": 3, "fcnet_hiddens": [4]'), tmp_path
     )
+
+
+def test_recurrent_loss_sees_zeros_in_padded_one_hots(tmp_path):
+    source = IDIOMS["recurrent loss on the next observations"]
+    assert_converts(project(source, "Discrete(3)", options='"max_seq_len": 3'), tmp_path)
 
 
 def test_arguments_stored_again_leave_no_trace(tmp_path):
