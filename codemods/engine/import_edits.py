@@ -147,9 +147,11 @@ class ImportEditor:
             if asked and local in taken_over and self._is_vacated(alias):
                 found.add(alias)
                 continue
-            if local in written or local in module.strings:
+            quoted = module.strings.get(local, [])  # In an annotation, or in `__all__`.
+            if local in written or (quoted and any(local in piece.text for piece in pieces)):
                 continue
-            reads = [n for n in module.names.get(local_name(alias), ()) if type(n.ctx) is ast.Load]
+            plain = (n for n in module.names.get(local_name(alias), ()) if type(n.ctx) is ast.Load)
+            reads = [*plain, *quoted]
             if not all(map(edited, reads)):
                 continue
             stale = (

@@ -142,3 +142,13 @@ def test_other_libraries_callbacks_stay():
     moved = migrate(other)
     assert moved.files == moved.before
     assert not moved.reports
+
+
+@pytest.mark.parametrize("other_use", ["", 'current: "RolloutWorker"\n'])
+def test_an_import_goes_with_its_last_quoted_annotation(other_use):
+    hooks = f"from ray.rllib.evaluation import RolloutWorker\n{HEADER}{other_use}"
+    hooks += "class Hooks(DefaultCallbacks):\n"
+    hooks += '    def on_episode_end(self, *, worker: "RolloutWorker", episode, **kwargs):\n'
+    hooks += "        print(episode.length)\n"
+    moved = migrate({"hooks.py": hooks, "train.py": TRAIN})
+    assert ("import RolloutWorker" in moved.files["hooks.py"]) is bool(other_use)
