@@ -175,8 +175,13 @@ def _read_experiment(path: Path, name: str | None) -> tuple[dict, str | None]:
     """A plain config, one Tune experiment, or a mapping of names to experiments."""
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        """Reads `5e-5` as a number, as YAML 1.2 and Hydra do. PyYAML would make it text."""
+
+    exponent = re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$")
+    Loader.add_implicit_resolver("tag:yaml.org,2002:float", exponent, list("-+0123456789"))
     try:
-        data = yaml.safe_load(path.read_bytes())
+        data = yaml.load(path.read_bytes(), Loader)
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
     except yaml.YAMLError as error:

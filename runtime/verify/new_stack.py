@@ -1,12 +1,11 @@
 """Builds the new side's env runner and learner, and compares them with the recording."""
 
 import contextlib
-from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
-from ray.rllib.core.rl_module import RLModuleSpec
+from ray.rllib.core.rl_module import RLModule, RLModuleSpec
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
@@ -22,6 +21,8 @@ from .report import Report
 from .source import builtin_algorithm
 from .stand_in import use_stand_in
 from .steady import seed_everything, seeded
+
+_construct = RLModule.__init__
 
 
 def compare(
@@ -84,29 +85,31 @@ def _build(
     if rollout.stand_in is not None:
         use_stand_in(config, rollout.stand_in, rollout.acting or [])
     runner_class = MultiAgentEnvRunner if config.is_multi_agent else SingleAgentEnvRunner
-    with mock.patch.object(RLModuleSpec, "build", _build_plainly):
+    with (
+        mock.patch.object(RLModuleSpec, "build", seeded(RLModuleSpec.build)),
+        mock.patch.object(RLModule, "__init__", _construct_loudly),
+    ):
         seed_everything(0)
         runner = (config.env_runner_cls or runner_class)(config=config)
         learner = config.build_learner(spaces=runner.get_spaces())
     return Pair(rollout, runner, learner, names, algorithm, request, report)
 
 
-def _build_plainly(spec: RLModuleSpec, build: Callable = RLModuleSpec.build) -> Any:
-    """Seeded, and so that RLlib cannot hide or swallow an AttributeError in `setup`."""
-    setup = getattr(spec.module_class, "setup", None)
-    if setup is None:  # `chosen_model` picks the class only now.
-        return seeded(build)(spec)
+def _construct_loudly(module: Any, *args: Any, **kwargs: Any) -> None:
+    """So that RLlib cannot hide or swallow an AttributeError in `setup`."""
 
-    def loud_setup(module: Any) -> None:
+    def setup() -> None:
+        del module.setup
         try:
-            setup(module)
+            module.setup()
         except AttributeError as error:
             if "'NoneType'" in str(error) and getattr(module, "_catalog_ctor_error", None):
                 raise module._catalog_ctor_error from None  # Why there is no catalog.
             raise RuntimeError(f"setup() failed: {error}") from error
 
-    with mock.patch.object(spec.module_class, "setup", loud_setup):
-        return seeded(build)(spec)
+    vars(module)["setup"] = setup
+    _construct(module, *args, **kwargs)
+    vars(module).pop("setup", None)
 
 
 def _check_settings(config: AlgorithmConfig, recording: Recording, pair: Pair) -> None:

@@ -115,5 +115,5 @@ def bring_to_stage_one(tree: Path) -> str | None:
     done = subprocess.run(command, cwd=tree.parent, capture_output=True, stdin=subprocess.DEVNULL)
     if done.returncode in (0, 1):
         return None
-    errors = os.fsdecode(done.stderr).replace(f"{tree.name}{os.sep}", "").strip().splitlines()
+    errors = os.fsdecode(done.stderr).replace(f"{tree}{os.sep}", "").strip().splitlines()
     return errors[-1] if errors else f"status {done.returncode}"

@@ -216,3 +216,11 @@ def test_padding_must_work_only_if_it_did_before(verified):
     assert verified("diary", new, old_edits=[old]).status == 0
     with pytest.raises(AssertionError):
         verified("diary", new)
+
+
+def test_module_class_may_be_a_factory(verified):
+    factory = "class Chosen:\n    def __new__(cls, **kwargs): return Buyer(**kwargs)\n\ndef shop():"
+    report = verified(
+        "shop", ("def shop():", factory), ("module_class=Buyer", "module_class=Chosen")
+    )
+    assert report.status == 0
