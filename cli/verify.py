@@ -37,6 +37,11 @@ def _options(_: click.Context, __: click.Parameter, text: str | None) -> dict | 
     raise click.BadParameter("give a JSON object or a Python dict, such as '{\"width\": 64}'.")
 
 
+def _number(name: str, allowed: click.ParamType, text: str) -> Any:
+    default = getattr(Request, name)
+    return click.option(f"--{name}", type=allowed, default=default, show_default=True, help=text)
+
+
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("launcher", nargs=-1, metavar="[-- python SCRIPT ARGS...]")
 @click.option(
@@ -84,26 +89,12 @@ def _options(_: click.Context, __: click.Parameter, text: str | None) -> dict | 
 )
 @click.option("--no-env", is_flag=True, help="Take the spaces from the old config.")
 @click.option("--no-callbacks", is_flag=True, help="Leave the config's callbacks out.")
-@click.option(
-    "--steps",
-    type=click.IntRange(4, 10_000),
-    default=Request.steps,
-    show_default=True,
-    help="Environment steps to compare.",
-)
-@click.option(
-    "--tolerance",
-    type=click.FloatRange(0, 0.1),
-    default=Request.tolerance,
-    show_default=True,
-    help="Relative difference that still counts as equal.",
-)
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 10**6, min_open=True),
-    default=Request.timeout,
-    show_default=True,
-    help="Seconds for each side, and for each training iteration.",
+@_number("steps", click.IntRange(4, 10_000), "Environment steps to compare.")
+@_number("tolerance", click.FloatRange(0, 0.1), "Relative difference that still counts as equal.")
+@_number(
+    "timeout",
+    click.FloatRange(0, 10**6, min_open=True),
+    "Seconds for each side, and for each training iteration.",
 )
 @click.option(
     "--train",
@@ -111,13 +102,7 @@ def _options(_: click.Context, __: click.Parameter, text: str | None) -> dict | 
     metavar="N",
     help="Also train both sides for N iterations, and plot their learning curves.",
 )
-@click.option(
-    "--seeds",
-    type=click.IntRange(1),
-    default=Request.seeds,
-    show_default=True,
-    help="Runs per side for --train.",
-)
+@_number("seeds", click.IntRange(1), "Runs per side for --train.")
 @click.option(
     "--plot",
     "plot_path",

@@ -73,11 +73,12 @@ def _use_old_buffer(config: AlgorithmConfig) -> None:
 @contextlib.contextmanager
 def old_stack_repaired() -> Iterator[None]:
     """Works around what no longer runs in today's old stack."""
-    make_rnn = nn.RNNBase.__init__
+    make_rnn: Any = nn.RNNBase.__init__
 
     def make_rnn_with_int(self: Any, mode: str, *args: Any, **kwargs: Any) -> None:
         # `lstm_use_prev_action` passes a NumPy integer as the size, which torch now refuses.
-        make_rnn(self, mode, *(int(a) if isinstance(a, np.integer) else a for a in args), **kwargs)
+        sizes: list[Any] = [int(arg) if isinstance(arg, np.integer) else arg for arg in args]
+        make_rnn(self, mode, *sizes, **kwargs)
 
     def make_buffer(_: Algorithm, config: Any) -> Any:
         # Ray's own method fails on every old-stack buffer.
