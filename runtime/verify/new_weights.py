@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from torch import nn
 
 from ..checkpoint.weights import WeightMatch, load_weights, match_weights
@@ -29,6 +30,7 @@ def carry_weights(pair: Pair, *, quiet: bool) -> bool:
             f"{type(module).__name__} does not inherit {api.__name__}, which the learner needs"
             for api in pair.learner.rl_module_required_apis()
             if not isinstance(module, api)
+            and (model.has_values or api is not ValueFunctionAPI)  # BC lists it, and never uses it.
             and pair.learner.should_module_be_updated(pair.names[policy])
         ]
         if problems:

@@ -224,3 +224,20 @@ def test_module_class_may_be_a_factory(verified):
         "shop", ("def shop():", factory), ("module_class=Buyer", "module_class=Chosen")
     )
     assert report.status == 0
+
+
+@pytest.mark.parametrize(("name", "has_values"), [("BC", False), ("MARWIL", True)])
+def test_offline_algorithms(verified, name, has_values):
+    config = (
+        f"def plain():\n    from ray.rllib.algorithms.{name.lower()} import {name}Config\n"
+        f"    c = {name}Config().offline_data(input_='unread', dataset_num_iters_per_learner=1)\n"
+        "    c.environment(observation_space=Drifting.observation_space)\n"
+        "    c.environment(action_space=Drifting.action_space)\n"
+        "    return c.%s={'fcnet_hiddens': [8], 'vf_share_layers': False})\n\ndef unused():"
+    )
+    old = ("def plain():", config % "training(model")
+    new = ("def plain():", config % "rl_module(model_config")
+    report = verified("plain", new, old_edits=[old], no_env=True)
+    assert results(report, "differs") == {}
+    assert "gradients" in results(report, "equal")
+    assert ("values" in results(report, "equal")) == has_values
