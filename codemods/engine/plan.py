@@ -4,6 +4,7 @@ import ast
 import gc
 import re
 import sys
+from collections import ChainMap
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from .units import Units
 from .wrap import wrapped_lines
 
 HELD, RELATED, STALE_TODO = "RM001", "RM002", "RM005"
+_MOST_ROUNDS = 4
 _RECURSION_LIMIT = 4_000
 
 
@@ -246,6 +248,17 @@ class Plan:
 
     def render(self, groups: Iterable[Group] | None = None) -> dict[str, str]:
         """The new text of each file that these groups (by default all) change or create."""
+        texts = self._render(groups)
+        # Converting around a gap can bring out more; a second run must find nothing to change.
+        for _ in range(_MOST_ROUNDS if texts and self._decision.gaps else 0):
+            targets = {*texts, *(self._targets if groups is None else ())}
+            more = Plan(ChainMap(texts, self._texts), self._options, targets)._render(None)  # pyright: ignore[reportArgumentType]
+            if not more:
+                break
+            texts.update(more)
+        return {path: text for path, text in texts.items() if text != self._texts.get(path)}
+
+    def _render(self, groups: Iterable[Group] | None) -> dict[str, str]:
         texts: dict[str, str] = {}
         blocks: dict[str, tuple[Source, set[str]]] = {}
         with _analysis():
