@@ -31,6 +31,7 @@ class Names:
         self._resolved: dict[ast.AST, list[ast.AST]] = {}
         self._references: dict[ast.AST, list[ast.AST]] = {}
         self._resolving: set[ast.AST] = set()
+        self._importers_of: dict[str, set[str]] = {}
         self._exporters: dict[str, set[str]] = {}
 
     def member(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> list[ast.AST]:
@@ -162,20 +163,27 @@ class Names:
         home, name = module_of(binder), bound_name(binder)
         if isinstance(binder, ast.arg) or binder not in binders_in(home.tree, name):
             return []
-        files, exporters = self._files, self._exporting(home)
-        paths = files.candidates(name) & files.candidates(*map(import_word, exporters))
-        paths = {path for path in paths if any(files.may_import(path, e) for e in exporters)}
-        if home.path.endswith("__init__.py"):
-            package = home.path.removesuffix("__init__.py")
-            paths.update(path for path in files.holding(name) if path.startswith(package))
+        importers = self._importers(home)
         found: list[ast.AST] = []
-        for module in self._files.modules(paths - {home.path}):
+        for module in self._files.modules(importers and importers & self._files.candidates(name)):
             nodes: list[ast.AST] = [a for a in module.nodes(ast.alias) if a.name == name]
             nodes += module.attributes.get(name, ())
             if "*" in module.declarations:
                 nodes += filter(is_read, module.names.get(name, ()))
             found += (node for node in nodes if binder in self.targets(node))
         return found
+
+    def _importers(self, home: Module) -> set[str]:
+        """The other files that may reach into this one."""
+        if home.path not in self._importers_of:
+            files, exporters = self._files, self._exporting(home)
+            paths = files.candidates(*map(import_word, exporters))
+            paths = {path for path in paths if any(files.may_import(path, e) for e in exporters)}
+            if home.path.endswith("__init__.py"):
+                package = home.path.removesuffix("__init__.py")
+                paths.update(path for path in files.python if path.startswith(package))
+            self._importers_of[home.path] = paths - {home.path}
+        return self._importers_of[home.path]
 
     @cached_property
     def _starring(self) -> set[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from ..engine.edits import code, quoted, remove, rename, replace
 from ..index.scopes import binders_in
 from ..index.syntax import (
+    all_nodes,
     argument,
     call_of,
     is_name,
@@ -31,7 +32,7 @@ class Attributes:
     @cached_property
     def by_string(self) -> dict[str, ast.Call]:
         """Names in `getattr(self, "name")` and its relatives."""
-        nodes = (node for cls in self._family.members for node in ast.walk(cls))
+        nodes = (node for cls in self._family.members for node in all_nodes(cls))
         calls = (n for n in nodes if isinstance(n, ast.Call) and is_name(argument(n, 0), "self"))
         wanted = (
             c for c in calls if getattr(c.func, "id", "") in ("getattr", "hasattr", "setattr")

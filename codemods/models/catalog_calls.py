@@ -3,7 +3,7 @@
 import ast
 
 from ..index.project import Project
-from ..index.syntax import argument, call_of, dict_items, enclosing, parent
+from ..index.syntax import all_nodes, argument, call_of, dict_items, enclosing, parent
 from .family import Family
 from .keys import is_store, keyed_use
 from .vocabulary import DEFAULT_NETWORK, RECURRENT_NETWORK
@@ -33,7 +33,7 @@ def _enabled_near(project: Project, options: ast.expr) -> set[str]:
     """The keys that may be set to something true, where the dict is made or in the same method."""
     found: set[str] = set()
     roots = enclosing(options, ast.FunctionDef) or options, *project.flow.origins(options)
-    for node in (inner for root in roots for inner in ast.walk(root)):
+    for node in (inner for root in roots for inner in all_nodes(root)):
         use = keyed_use(project, node) if isinstance(node, ast.expr) else None
         entries = dict_items(node) or []
         if use and is_store(use):

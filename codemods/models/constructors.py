@@ -8,6 +8,7 @@ from typing import Literal
 from ..index.classes import UNKNOWN_BASE, Base
 from ..index.scopes import binders_in, reads
 from ..index.syntax import (
+    all_nodes,
     argument,
     enclosing,
     is_name,
@@ -179,7 +180,7 @@ class Constructors:
             for c in self.calls
             if c.target == "torch" or c in self.old_calls and not getattr(c.target, "layers", None)
         )
-        return {node for call in gone for node in ast.walk(call)}
+        return {node for call in gone for node in all_nodes(call)}
 
     @cached_property
     def echoes(self) -> list[ast.stmt]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from ..index.project import Project
-from ..index.syntax import is_read, parent
+from ..index.syntax import all_nodes, is_read, parent
 from .mutation import is_part_altered
 
 Variable = str
@@ -57,7 +57,7 @@ def _bound(statements: list[ast.stmt], variable_of: VariableOf) -> set[Variable]
                 found |= _bound(statement.body, variable_of) & _bound(statement.orelse, variable_of)
             case ast.Assign(targets=[*targets]) | ast.AnnAssign(target=targets, value=ast.expr()):
                 roots = targets if isinstance(targets, list) else [targets]
-                nodes = (node for root in roots for node in ast.walk(root) if not is_read(node))
+                nodes = (node for root in roots for node in all_nodes(root) if not is_read(node))
                 found.update(filter(None, map(variable_of, nodes)))
     return found
 

@@ -4,6 +4,7 @@ import ast
 
 from ..index.scopes import binders_in
 from ..index.syntax import (
+    all_nodes,
     argument,
     default_of,
     is_docstring,
@@ -49,11 +50,11 @@ def _has_plain_signature(constructor: ast.FunctionDef, constructors: Constructor
     own = (call for call in constructors.calls if call.constructor is constructor)
     if len(parameters) < 6 and any(getattr(call.target, "layers", None) for call in own):
         return False
-    names = [node for node in ast.walk(constructor) if isinstance(node, ast.Name)]
+    names = [node for node in all_nodes(constructor) if isinstance(node, ast.Name)]
     if constructors.own_reads(arguments.vararg) or any(node.id == "locals" for node in names):
         return False
     local = {node.id for node in names if not is_read(node)}
-    local |= {node.arg for node in ast.walk(arguments) if isinstance(node, ast.arg)}
+    local |= {node.arg for node in all_nodes(arguments) if isinstance(node, ast.arg)}
     # A default is made once, in the class's scope: not all can move into the body.
     return not any(
         isinstance(node, ast.Call)
@@ -62,7 +63,7 @@ def _has_plain_signature(constructor: ast.FunctionDef, constructors: Constructor
             and (node.id in local or binders_in(parent(constructor), node.id))
         )
         for default in (*arguments.defaults, *filter(None, arguments.kw_defaults))
-        for node in ast.walk(default)
+        for node in all_nodes(default)
     )
 
 
@@ -100,7 +101,7 @@ def _only_delegates(base: BaseCall, constructors: Constructors) -> bool:
 def _default(parameter: ast.arg) -> str | None:
     """Its value as text, or something unique where the same text might mean another value."""
     default = default_of(parameter)
-    if default and any(isinstance(node, ast.Name) for node in ast.walk(default)):
+    if default and any(isinstance(node, ast.Name) for node in all_nodes(default)):
         return str(id(parameter))
     return default and ast.dump(default)
 

@@ -4,6 +4,7 @@ import ast
 
 from ..index.project import Project
 from ..index.syntax import (
+    all_nodes,
     call_of,
     enclosing,
     is_name,
@@ -160,7 +161,7 @@ def _decorators(project: Project, methods: list[ast.FunctionDef]) -> list[ast.AS
 def with_wrappers(project: Project, methods: list[ast.FunctionDef]) -> list[ast.FunctionDef]:
     """The methods, and the functions that the project's decorators put around them."""
     decorators = _decorators(project, methods)
-    inner = (node for found in decorators for node in ast.walk(found) if node is not found)
+    inner = (node for found in decorators for node in all_nodes(found) if node is not found)
     return [*methods, *(node for node in inner if isinstance(node, ast.FunctionDef))]
 
 

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..index.scopes import reads, scope_of
-from ..index.syntax import FUNCTIONS, call_of, enclosing, is_name, is_read, last_name, parent
+from ..index.syntax import (
+    FUNCTIONS,
+    all_nodes,
+    call_of,
+    enclosing,
+    is_name,
+    is_read,
+    last_name,
+    parent,
+)
 from .family import Family
 from .mutation import is_altered, is_part_altered
 from .vocabulary import HOOKS, NETWORKS
@@ -59,7 +68,7 @@ class Purity:
         return any(
             self._hides_state(node, definition in own)
             for definition in self._reached_definitions()
-            for node in ast.walk(definition)
+            for node in all_nodes(definition)
         )
 
     def _reached_definitions(self) -> Iterator[ast.AST]:
@@ -68,7 +77,7 @@ class Purity:
         seen = set(found)
         for definition in found:
             yield definition
-            for node in ast.walk(definition):
+            for node in all_nodes(definition):
                 if isinstance(node, ast.Name | ast.Attribute) and is_read(node):
                     for target in self._project.names.resolve(node):
                         if isinstance(target, ast.ClassDef | ast.FunctionDef):
@@ -103,7 +112,7 @@ class Purity:
 
     def is_pure(self, code: ast.AST, stashes: set[str], seen: frozenset[ast.AST]) -> bool:
         """Whether it depends on nothing that a forward pass leaves behind, but for `stashes`."""
-        for node in ast.walk(code):
+        for node in all_nodes(code):
             if not is_name(node, "self") and not is_name(node, "super"):
                 continue
             access = parent(node)
@@ -131,7 +140,7 @@ class Purity:
 
     def alters_anything(self, code: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
         """Whether it, or a function that it calls, changes some value in place."""
-        for node in ast.walk(code):
+        for node in all_nodes(code):
             if isinstance(node, ast.expr) and not is_name(node, "self"):
                 if is_altered(self._project, node):
                     return True

@@ -9,6 +9,7 @@ from ..engine.edits import Change, code, insert_before, remove, replace
 from ..index.scopes import binders_in, fresh_name
 from ..index.syntax import (
     FUNCTIONS,
+    all_nodes,
     enclosing,
     is_name,
     is_read,
@@ -64,7 +65,7 @@ class Untangler:
             for name, nodes in family.accesses.items()
             if name in self._purity.changing and any(within(node, critic) for node in nodes)
         }
-        self._critic_names = {node.id for node in ast.walk(critic) if isinstance(node, ast.Name)}
+        self._critic_names = {node.id for node in all_nodes(critic) if isinstance(node, ast.Name)}
         self._effects = {statement: self._effects_of(statement) for statement in entry.body}
 
     def split(self) -> Split | None:
@@ -79,7 +80,7 @@ class Untangler:
         wanted = {v for s in kept for v in self._effects_of(s).reads if v.startswith("self.")}
         moved = self._critic_only()
         staying = [own for statement, own in effects.items() if statement not in moved]
-        given = {node.arg for node in ast.walk(self._entry.args) if isinstance(node, ast.arg)}
+        given = {node.arg for node in all_nodes(self._entry.args) if isinstance(node, ast.arg)}
         given |= set(filter(None, self._inputs.values()))
         needed = self._needed_before(moved, wanted)
         read = {v for own in staying for v in own.reads if v.startswith("self.")}
@@ -111,7 +112,7 @@ class Untangler:
         return needed
 
     def _globals_in(self, statements: list[ast.stmt]) -> set[str]:
-        nodes = (node for statement in statements for node in ast.walk(statement))
+        nodes = (node for statement in statements for node in all_nodes(statement))
         names = {node.id for node in nodes if isinstance(node, ast.Name)}
         return {name for name in names if not binders_in(self._entry, name)}
 
@@ -181,7 +182,7 @@ class Untangler:
 
     def _critic_only(self) -> list[ast.stmt]:
         """The statements that can wait until `compute_values` without any change in result."""
-        if any(isinstance(n, FUNCTIONS) and n is not self._entry for n in ast.walk(self._entry)):
+        if any(isinstance(n, FUNCTIONS) and n is not self._entry for n in all_nodes(self._entry)):
             return []  # A closure may read any of them later.
         body, effects = self._entry.body, self._effects
         end = next((index for index, s in enumerate(body) if effects[s].returns), 0)
@@ -198,7 +199,7 @@ class Untangler:
                 continue
             stashed = {v for v in own.binds if v.startswith("self.")}
             wanted = stashed | {v for s in moved for v in effects[s].reads}
-            has_work = any(isinstance(node, ast.Call) for node in ast.walk(statement))
+            has_work = any(isinstance(node, ast.Call) for node in all_nodes(statement))
             if own.binds <= wanted and (moved or (stashed and has_work)):
                 moved.append(statement)
         return moved[::-1]
@@ -228,7 +229,7 @@ class Untangler:
             last_name(node) in _CONVERSIONS
             if isinstance(node, ast.Call)
             else not is_name(node, "self") or self._variable(parent(node))
-            for node in ast.walk(statement)
+            for node in all_nodes(statement)
         )
 
     def _alias(self, name: str) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..engine.edits import Change, Edit, block, indented_as, quoted, ref
 from ..index.lexical import blanked
-from ..index.syntax import is_docstring, module_of
+from ..index.syntax import all_nodes, is_docstring, module_of
 from .model import Model
 from .vocabulary import COLUMNS, LOSS_API, MODULE, VALUE_API
 
@@ -71,5 +71,5 @@ def reheaded(function: ast.FunctionDef, text: str) -> Iterator[Placed]:
 
 
 def local_names(*functions: ast.AST | None) -> set[str]:
-    nodes = (node for function in functions if function for node in ast.walk(function))
+    nodes = (node for function in functions if function for node in all_nodes(function))
     return {getattr(node, "id", None) or getattr(node, "arg", None) or "" for node in nodes}

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ...index.module import Module
-from ...index.syntax import is_name, text_of
+from ...index.syntax import all_nodes, is_name, text_of
 from .document import Node, Shape
 from .shadow import OBJECT, OPAQUE, Shadow
 
@@ -139,7 +139,7 @@ class Reader:
     def _inlined(self, value: ast.expr) -> str:
         module, (start, end) = self._edited, self._edited.span(value)
         text = module.text[start:end]
-        names = (node for node in ast.walk(value) if isinstance(node, ast.Name))
+        names = (node for node in all_nodes(value) if isinstance(node, ast.Name))
         for name in sorted(names, key=module.start, reverse=True):
             if name.id == OPAQUE:
                 raise Unwritable("The change needs a value that only the file's loader knows.")

@@ -10,7 +10,7 @@ from functools import cache
 
 from ...index.imports import folders_above
 from ...index.project import Project
-from ...index.syntax import argument, last_name, module_of, parent, text_of
+from ...index.syntax import all_nodes, argument, last_name, module_of, parent, text_of
 from ..launches import option_of
 
 ANYTHING = "*"
@@ -92,10 +92,10 @@ def _patterns(
 
 
 def _is_near_the_code(project: Project, node: ast.AST) -> bool:
-    names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
+    names = (n for n in all_nodes(node) if isinstance(n, ast.Name))
     origins = (o for name in names for o in project.flow.origins(name))
     near = (origin for origin in origins if "__file__" in module_of(origin).text)
-    return any(last_name(part) == "__file__" for origin in near for part in ast.walk(origin))
+    return any(last_name(part) == "__file__" for origin in near for part in all_nodes(origin))
 
 
 def named_by(pattern: str, reader: str, paths: list[str]) -> list[str]:

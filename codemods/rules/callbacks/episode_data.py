@@ -16,7 +16,16 @@ from ...engine.edits import (
     replace,
 )
 from ...index.project import Project
-from ...index.syntax import ancestors, block_of, dict_items, is_read, module_of, parent, text_of
+from ...index.syntax import (
+    all_nodes,
+    ancestors,
+    block_of,
+    dict_items,
+    is_read,
+    module_of,
+    parent,
+    text_of,
+)
 from ..results.owners import Unconvertible
 from ..results.values import step_from
 from .hooks import Family, Hook
@@ -81,7 +90,7 @@ def keep_in_custom_data(site: ast.Attribute, apart: bool) -> list[Change]:
     value = getattr(statement, "value", None)
     plain = isinstance(statement, ast.Assign) and len(statement.targets) == 1
     pairs = dict_items(value) if value else None
-    names = {getattr(node, "attr", None) for node in ast.walk(value)} if value else set()
+    names = {getattr(node, "attr", None) for node in all_nodes(value)} if value else set()
     # Another kind of dict, or one that is also held elsewhere, would not act the same as a copy.
     fresh = pairs is not None or isinstance(value, ast.DictComp)
     if not plain or not value or site.attr in names or not (fresh or site.attr in LOGGED):

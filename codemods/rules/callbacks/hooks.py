@@ -11,6 +11,7 @@ from ...index.project import Project, fact
 from ...index.syntax import (
     FUNCTIONS,
     Function,
+    all_nodes,
     default_of,
     is_docstring,
     is_name,
@@ -58,7 +59,7 @@ class Hook:
 
     @cached_property
     def forwards(self) -> list[ast.Call]:
-        calls = (node for node in ast.walk(self.function) if isinstance(node, ast.Call))
+        calls = (node for node in all_nodes(self.function) if isinstance(node, ast.Call))
         return list(filter(self.is_forward, calls))
 
     @property

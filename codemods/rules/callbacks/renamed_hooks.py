@@ -7,6 +7,7 @@ from ...engine.edits import Change, add_item, rename
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.scopes import binders_in
+from ...index.syntax import all_nodes
 from .hooks import EPISODE_HOOKS, Hook, families
 
 _RENAMED_HOOKS = {"on_trainer_init": "on_algorithm_init"}
@@ -46,7 +47,7 @@ def _changes(project: Project, hook: Hook, trainer: ast.arg | None) -> Iterator[
         yield rename(function, new_name)
         yield from (rename(call.func, new_name) for call in hook.forwards)
     if trainer:
-        names = (n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == "trainer")
+        names = (n for n in all_nodes(function) if isinstance(n, ast.Name) and n.id == "trainer")
         yield from (rename(node, "algorithm") for node in (trainer, *names))
         keywords = (keyword for call in hook.forwards for keyword in call.keywords)
         yield from (

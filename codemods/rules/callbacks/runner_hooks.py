@@ -10,6 +10,7 @@ from ...index.project import Project
 from ...index.scopes import binders_in
 from ...index.syntax import (
     FUNCTIONS,
+    all_nodes,
     ancestors,
     call_of,
     enclosing,
@@ -139,7 +140,7 @@ class _Conversion:
         hook = self._hook_at(node)
         if (hook and hook.knows_new_stack) or self.owners.on_new_stack:
             return True
-        nodes = ast.walk(enclosing(node, FUNCTIONS) or node)
+        nodes = all_nodes(enclosing(node, FUNCTIONS) or node)
         return any(getattr(other, "attr", None) in _NEW_ATTRIBUTES for other in nodes)
 
     def _hook_at(self, node: ast.AST) -> Hook | None:
@@ -298,6 +299,6 @@ class _Conversion:
 def _is_guarded(node: ast.AST) -> bool:
     """Whether the function asks which kind of episode, or which arguments, it has got."""
     function = enclosing(node, FUNCTIONS)
-    tests = (n.test for n in ast.walk(function or node) if isinstance(n, ast.If | ast.IfExp))
+    tests = (n.test for n in all_nodes(function or node) if isinstance(n, ast.If | ast.IfExp))
     words = (*_GUARDS, "metrics_logger", "env_runner", "worker")
-    return any(last_name(part) in words for test in tests for part in ast.walk(test))
+    return any(last_name(part) in words for test in tests for part in all_nodes(test))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...engine.edits import Change, add_item, code, code_between, ref, remove, replace
 from ...index.project import Project
-from ...index.syntax import default_of, is_name, module_of, parent, self_parameter
+from ...index.syntax import all_nodes, default_of, is_name, module_of, parent, self_parameter
 from ..results.owners import Unconvertible
 from .hooks import OLD_PARAMETERS, Hook
 
@@ -27,7 +27,7 @@ def new_annotation(project: Project, holder: ast.AST, role: str) -> Iterator[Cha
     quoted_type = isinstance(annotation, ast.Constant) and any(
         word in str(annotation.value) for word in ("EpisodeV2", "RolloutWorker", "BaseEnv")
     )
-    if quoted_type or any(project.names.matches(n, *_OLD_TYPES) for n in ast.walk(annotation)):
+    if quoted_type or any(project.names.matches(n, *_OLD_TYPES) for n in all_nodes(annotation)):
         yield replace(annotation, ref(_NEW_TYPES[role]) if role in _NEW_TYPES else "list")
 
 
@@ -39,7 +39,7 @@ def new_signature(hook: Hook, needed: list[str], dropped: tuple[str, ...]) -> It
     added = [name for name in needed if name not in kept]
     if arguments.vararg and any(
         is_name(node, arguments.vararg.arg)
-        for node in ast.walk(function)
+        for node in all_nodes(function)
         if node not in _starred(hook)
     ):
         raise Unconvertible("RLlib passes every argument by keyword.")

@@ -6,6 +6,7 @@ from ...engine.findings import Finding, Stage, automatic, manual, note, rule
 from ...index.project import Project
 from ...index.scopes import definitions
 from ...index.syntax import (
+    all_nodes,
     ancestors,
     call_of,
     enclosing,
@@ -170,13 +171,13 @@ class _Declared:
             case ast.DictComp(key=key, generators=[ast.comprehension(ifs=[]) as loop]), _:
                 pass
             case _, [ast.expr() as key] if isinstance(loop := parent(statement_of(key)), ast.For):
-                if any(isinstance(node, ast.Continue | ast.Break) for node in ast.walk(loop)):
+                if any(isinstance(node, ast.Continue | ast.Break) for node in all_nodes(loop)):
                     return None
             case _:
                 return None
-        nodes = [*ast.walk(key), *ast.walk(loop.iter)]
+        nodes = [*all_nodes(key), *all_nodes(loop.iter)]
         free = {node.id for node in nodes if isinstance(node, ast.Name)}
-        free -= {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+        free -= {node.id for node in all_nodes(loop.target) if isinstance(node, ast.Name)}
         own = [n for n in nodes if isinstance(n, ast.Attribute) and is_name(n.value, self.own)]
         if free - {self.own, "range", "str", "len", "enumerate"}:
             return None

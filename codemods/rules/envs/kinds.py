@@ -12,6 +12,7 @@ from ...index.flow import UNKNOWN
 from ...index.project import Project, fact
 from ...index.scopes import definitions
 from ...index.syntax import (
+    all_nodes,
     argument,
     call_of,
     is_name,
@@ -69,7 +70,7 @@ def is_multi_agent(project: Project, cls: ast.ClassDef) -> bool:
     if project.classes.inherits(cls, MULTI_AGENT):
         return True
     step = project.classes.method(cls, "step")
-    says_all = step and any(text_of(node) == "__all__" for node in ast.walk(step))
+    says_all = step and any(text_of(node) == "__all__" for node in all_nodes(step))
     return bool(says_all) and not has_env_base(project, cls)
 
 
@@ -124,7 +125,7 @@ def registrations(project: Project) -> dict[ast.Call, list[ast.ClassDef]]:
 def _built_by(project: Project, entry_point: ast.AST, call: ast.Call) -> list[ast.ClassDef]:
     targets = _named(project, text_of(entry_point) or "", call) or [entry_point]
     for function in [t for t in targets if isinstance(t, ast.FunctionDef | ast.Lambda)]:
-        calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+        calls = (node for node in all_nodes(function) if isinstance(node, ast.Call))
         targets += filter(None, map(project.flow.class_of, calls))
     return [cls for cls in targets if isinstance(cls, ast.ClassDef) and is_env(project, cls)]
 

@@ -16,7 +16,16 @@ from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.lexical import blanked
 from ...index.project import Project
 from ...index.scopes import binders_in
-from ...index.syntax import call_of, is_docstring, last_name, module_of, own_nodes, returns, within
+from ...index.syntax import (
+    all_nodes,
+    call_of,
+    is_docstring,
+    last_name,
+    module_of,
+    own_nodes,
+    returns,
+    within,
+)
 from .names import fresh_names
 from .old_api import (
     changed_calls,
@@ -79,7 +88,7 @@ def _signature(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> 
         return []
     given = {parameter.arg for parameter in (*arguments.args, *arguments.kwonlyargs)}
     missing = [name for name in ("seed", "options") if name not in given]
-    used = {node.id for node in ast.walk(method) if isinstance(node, ast.Name)}
+    used = {node.id for node in all_nodes(method) if isinstance(node, ast.Name)}
     if any(name in used and not binders_in(method, name) for name in missing):
         # A parameter of that name would hide a variable that the method reads.
         return (

@@ -3,7 +3,7 @@
 import ast
 
 from ...index.scopes import fresh_name
-from ...index.syntax import ancestors, is_read, module_of
+from ...index.syntax import all_nodes, ancestors, is_read, module_of
 
 
 def fresh_names(near: ast.AST, *wanted: str) -> list[str]:
@@ -11,7 +11,7 @@ def fresh_names(near: ast.AST, *wanted: str) -> list[str]:
     functions = [outer for outer in (near, *ancestors(near)) if isinstance(outer, ast.FunctionDef)]
     module = module_of(near)
     if functions:
-        nodes = ast.walk(functions[-1])
+        nodes = all_nodes(functions[-1])
         taken = {getattr(node, "id", None) or getattr(node, "arg", "") for node in nodes}
     else:
         taken = {*module.names, *module.declarations}

@@ -4,6 +4,7 @@ import ast
 
 from ...index.project import Project, fact
 from ...index.syntax import (
+    all_nodes,
     call_of,
     enclosing,
     is_name,
@@ -96,7 +97,7 @@ def speaks_by_agent(project: Project, cls: ast.ClassDef) -> bool:
         stacks = (stack.classes for stack in reach(project).stacks if cls in stack.classes)
         kinds += (kind for stack in stacks for kind in stack[stack.index(cls) :][-1:])
     steps = filter(None, (project.classes.method(kind, "step") for kind in kinds))
-    says_all = any(text_of(node) == "__all__" for method in steps for node in ast.walk(method))
+    says_all = any(text_of(node) == "__all__" for method in steps for node in all_nodes(method))
     return says_all or any(is_multi_agent(project, kind) for kind in kinds)
 
 

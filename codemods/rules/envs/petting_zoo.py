@@ -7,7 +7,7 @@ from ...configs.runs import runs_near
 from ...engine.edits import code, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.syntax import call_of, enclosing, is_read, last_name, parent, returns
+from ...index.syntax import all_nodes, call_of, enclosing, is_read, last_name, parent, returns
 from .old_api import takes_seed
 from .unresolved import petting_zoo_games
 
@@ -42,7 +42,7 @@ def shared_space(project: Project) -> Iterator[Finding]:
             continue
         env = access.value
         is_sure = all(origin in calls for origin in project.flow.origins(env))
-        if is_sure and not any(isinstance(part, ast.Call) for part in ast.walk(env)):
+        if is_sure and not any(isinstance(part, ast.Call) for part in all_nodes(env)):
             text = f"{code(access)}[{code(env)}.possible_agents[0]]"
             yield automatic(access, "Picked one agent's space.", [replace(access, text)])
         else:

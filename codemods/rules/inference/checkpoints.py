@@ -7,7 +7,7 @@ from ...configs.launches import trainables_of
 from ...engine.edits import block, code, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
-from ...index.syntax import argument, call_of, last_name, module_of, text_of
+from ...index.syntax import all_nodes, argument, call_of, last_name, module_of, text_of
 from ..results.owners import Owners, is_block, owners_of
 from .actions import as_function_call
 from .roles import Role, accesses, algorithm_attributes, roles
@@ -140,7 +140,7 @@ def _old_layout(project: Project, call: ast.Call) -> list[ast.AST]:
     """Strings in the path that name a file of an old checkpoint."""
     given = [*call.args, *(keyword.value for keyword in call.keywords)]
     origins = (origin for node in given for origin in project.flow.origins(node))
-    parts = (part for o in origins if isinstance(o, ast.expr) for part in ast.walk(o))
+    parts = (part for o in origins if isinstance(o, ast.expr) for part in all_nodes(o))
     return [part for part in parts if any(word in (text_of(part) or "") for word in _OLD_LAYOUT)][
         :1
     ]

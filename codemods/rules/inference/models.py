@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ...engine.edits import Change, block, code, replace
 from ...index.project import Project
 from ...index.syntax import (
+    all_nodes,
     ancestors,
     argument,
     call_of,
@@ -93,7 +94,7 @@ def _is_built_once(project: Project, store: ast.Attribute) -> bool:
     method, made = enclosing(store, ast.FunctionDef), getattr(parent(store), "value", None)
     if not method or method.name != "__init__" or made is None:
         return False
-    old = (n for n in ast.walk(made) if project.names.matches(n, "ray.*"))
+    old = (n for n in all_nodes(made) if project.names.matches(n, "ray.*"))
     inner = isinstance(made, ast.Call) and project.flow.class_of(made) in _models(project)
     return not inner and not _is_setting(made) and all("Slim" in (last_name(n) or "") for n in old)
 

@@ -8,6 +8,7 @@ from ...engine.edits import Change, block, code, operand, remove, rename, replac
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import (
+    all_nodes,
     argument,
     call_of,
     enclosing,
@@ -71,7 +72,7 @@ def policy_object(project: Project) -> Iterator[Finding]:
         settled.update(() if owners.guessed else (where for where, _ in found))
     for node in project.references("ray.rllib.*Policy") if sources else ():
         check = enclosing(node, ast.Call) or node
-        done = any(is_block(project, part, "ModulePolicy") for part in ast.walk(check))
+        done = any(is_block(project, part, "ModulePolicy") for part in all_nodes(check))
         if last_name(check) == "isinstance" and not done:
             changes = _new_type(project, node)
             yield owners_of(project, node).automatic(node, "Policies have a new type.", changes)
@@ -162,7 +163,7 @@ def _new_type(project: Project, types: ast.expr) -> Iterator[Change]:
     """For an annotation, or the classes of `isinstance`."""
     new = block("module_policy", "ModulePolicy")
     others = project.subclasses_of("ray.rllib.*Policy", "ray.rllib.*PolicyV2")
-    for node in ast.walk(types):
+    for node in all_nodes(types):
         if isinstance(node, ast.expr) and is_policy_class(project, node):
             checked = not is_annotation(node)
             if checked or not others:

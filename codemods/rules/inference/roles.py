@@ -10,6 +10,7 @@ from ...configs.runs import runs_of
 from ...index.project import Project, fact
 from ...index.syntax import (
     FUNCTIONS,
+    all_nodes,
     call_of,
     is_read,
     last_name,
@@ -107,7 +108,7 @@ class Roles:
             is_algorithm = trainables_of(self.project, parent(function))
             yield (Role.ALGORITHM if is_algorithm else Role.OTHER), parameter
             return
-        types = list(ast.walk(parameter.annotation)) if parameter.annotation else []
+        types = list(all_nodes(parameter.annotation)) if parameter.annotation else []
         in_hook = getattr(function, "name", "").startswith("on_") and self._is_callback(function)
         typed = any(trainables_of(self.project, node) for node in types)
         if typed or (in_hook and parameter.arg in ("algorithm", "trainer")):

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
-from ...index.syntax import call_of, is_read, last_name, parent
+from ...index.syntax import all_nodes, call_of, is_read, last_name, parent
 from ...models.model import models
 
 _WEIGHTED = ("torch.nn.Linear", "torch.nn.Conv*", "torch.nn.LSTM*", "torch.nn.GRU*", "ray.*.Slim*")
@@ -25,7 +25,7 @@ def unregistered_layer(project: Project) -> Iterator[Finding]:
     """
 
     def has_weights(part: ast.AST) -> bool:
-        calls = (node for node in ast.walk(part) if isinstance(node, ast.Call))
+        calls = (node for node in all_nodes(part) if isinstance(node, ast.Call))
         return any(project.names.matches(call.func, *_WEIGHTED) for call in calls)
 
     for family in models(project):
@@ -50,7 +50,7 @@ def unregistered_layer(project: Project) -> Iterator[Finding]:
 def _is_registered(access: ast.AST) -> bool:
     outer = parent(access)
     if isinstance(outer, ast.For):
-        return any(last_name(node) in _REGISTERING for node in ast.walk(outer))
+        return any(last_name(node) in _REGISTERING for node in all_nodes(outer))
     while isinstance(outer, ast.expr):
         if last_name(outer) in _REGISTERING:
             return True

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from ...engine.edits import block, code, operand, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, manual
-from ...index.syntax import ancestors, call_of, last_name, parent, text_of
+from ...index.syntax import all_nodes, ancestors, call_of, last_name, parent, text_of
 from .chains import Chain
 from .paths import (
     ALL_MODULES,
@@ -101,7 +101,7 @@ def _is_fallback(chain: Chain, target: Moved | Gone) -> bool:
         return False
     around = takewhile(lambda outer: isinstance(outer, ast.expr), ancestors(chain.node))
     choices = (n for n in around if isinstance(n, ast.BoolOp | ast.IfExp) or last_name(n) == "get")
-    return any(text_of(part) == new[0] for choice in choices for part in ast.walk(choice))
+    return any(text_of(part) == new[0] for choice in choices for part in all_nodes(choice))
 
 
 def _only_discards(chain: Chain) -> bool:

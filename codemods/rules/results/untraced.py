@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...engine.findings import Finding, Stage, rule
 from ...index.module import Module
 from ...index.project import Project
-from ...index.syntax import enclosing, is_read, last_name, parent, statement_of, text_of
+from ...index.syntax import all_nodes, enclosing, is_read, last_name, parent, statement_of, text_of
 from .chains import key_uses
 from .names import flat_names
 from .owners import owners_of, uses_rllib
@@ -108,6 +108,6 @@ def _loop_around(node: ast.AST) -> ast.AST:
 
 
 def _whole_results(project: Project, place: ast.AST) -> Iterator[Value]:
-    for node in ast.walk(place):
+    for node in all_nodes(place):
         if isinstance(node, ast.Name | ast.Call) and not step_from(node):
             yield from (value for value in values(project).nested(node) if not value.path)

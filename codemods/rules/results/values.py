@@ -11,6 +11,7 @@ from ...index.project import Project, fact
 from ...index.syntax import (
     FUNCTIONS,
     Function,
+    all_nodes,
     argument,
     call_of,
     dict_items,
@@ -346,7 +347,7 @@ def own_keys(project: Project) -> set[str]:
     found.update(keyword.arg or "" for call in reports for keyword in call.keywords)
     for cls in project.subclasses_of("ray.tune*.Trainable"):
         step = project.classes.method(cls, "step")
-        statements = ast.walk(step) if isinstance(step, FUNCTIONS) else ()
+        statements = all_nodes(step) if isinstance(step, FUNCTIONS) else ()
         reported += (s.value for s in statements if isinstance(s, ast.Return) and s.value)
     for origin in (origin for node in reported for origin in project.flow.origins(node)):
         found.update(key for key, _ in dict_items(origin) or () if isinstance(key, str))
