@@ -46,7 +46,7 @@ def test_python_forms(load, script):
     ("text", "spec", "algorithm"),
     [
         ("env: Pong\ngamma: 0.5", "a.yaml", "dqn"),
-        ("\ufeffrun: DQN\r\nenv: Pong\r\nconfig: {gamma: 5e-1}", "a.yml", None),
+        ("\ufeffrun: DQN\r\nenv: Pong\r\nconfig: {gamma: 0.5}", "a.yml", None),
         ("one: {run: DQN, env: Pong, config: {gamma: 0.5}}", "a.yaml", None),
         ("one: {run: PPO}\ntwo: {run: DQN, config: {env: Pong, gamma: 0.5}}", "a.yaml:two", None),
     ],

@@ -3,15 +3,13 @@ import re
 from collections.abc import Iterator
 
 from ...engine.edits import Change, code, operand, ref, replace
-from ...engine.findings import Finding, Stage, automatic, manual, rule
-from ...index.files import PYTHON
+from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
-from ...index.syntax import last_name, module_of, text_of
+from ...index.syntax import last_name, text_of
 from .arguments import EXPERIMENT, RUN, RUN_CONFIG, Argument, arguments
 
 _ABSOLUTE = re.compile(r"/|\\\\|[A-Za-z]:[\\/]|[a-z][a-z0-9+]*://")
 _ABSOLUTE_RESULTS = ("abspath", "realpath", "resolve", "absolute", "mkdtemp", "getcwd", "cwd")
-_KEYS = ("local_dir", "storage_path")
 _DEFAULTS = ("DEFAULT_STORAGE_PATH", "DEFAULT_RESULTS_DIR")
 
 
@@ -30,9 +28,7 @@ def storage_path(project: Project) -> Iterator[Finding]:
     found: dict[ast.AST, Finding] = {}
     for group in groups:
         for given in group:
-            if given.key in _KEYS and not module_of(given.name).path.endswith(PYTHON):
-                yield from _in_data_file(given)
-            elif given.key == "local_dir":
+            if given.key == "local_dir":
                 message = "`local_dir` is now `storage_path`, an absolute path."
                 found[given.name] = automatic(given.name, message, _moved(project, given, group))
             elif given.key == "storage_path" and (text := text_of(given.value)):
@@ -41,14 +37,6 @@ def storage_path(project: Project) -> Iterator[Finding]:
                     message = "`storage_path` must be absolute."
                     found[given.name] = automatic(given.name, message, changes)
     yield from found.values()
-
-
-def _in_data_file(given: Argument) -> Iterator[Finding]:
-    if given.key == "local_dir":
-        message = "`local_dir` is now `storage_path`."
-        yield automatic(given.name, message, [given.renamed("storage_path")])
-    if (text := text_of(given.value)) and not _ABSOLUTE.match(text):
-        yield manual(given.name, "Tune no longer expands `~` or a relative path. Write it in full.")
 
 
 def _moved(project: Project, given: Argument, group: list[Argument]) -> list[Change]:
