@@ -13,6 +13,7 @@ _FLAT_IDS = re.compile(
     r"|BipedalWalker(Hardcore)?|HalfCheetah|Hopper|Walker2d|Ant|Humanoid(Standup)?|Swimmer"
     r"|Reacher|Pusher|Inverted(Double)?Pendulum)-v\d"
 )
+_DISCRETE_IDS = re.compile(r"(CartPole|MountainCar|Acrobot|LunarLander)-v\d")
 _ATARI_IDS = re.compile(r"(ale_py:)?ALE/.*|\w+(NoFrameskip|Deterministic)-v\d|(Pong|Breakout)-v\d")
 _MULTI_AGENT = ("ray.rllib.*MultiAgentEnv", "ray.rllib.*PettingZooEnv")
 
@@ -25,6 +26,8 @@ class Environment:
     flat: bool = False
     """Every observation is a vector that the old preprocessor left as it was."""
     atari: bool = False
+    continuous: bool = False
+    """Every action space is a Box."""
 
 
 @fact
@@ -59,11 +62,11 @@ def _kinds(project: Project, value: ast.AST) -> list[ast.AST]:
     return project.flow.origins(value, through)
 
 
-def _spaces(project: Project, cls: ast.ClassDef) -> list[ast.AST]:
-    """The origins of the class's `observation_space`."""
-    binders = list(project.classes.member(cls, "observation_space"))
+def _spaces(project: Project, cls: ast.ClassDef, name: str = "observation_space") -> list[ast.AST]:
+    """The origins of one of the class's spaces."""
+    binders = list(project.classes.member(cls, name))
     for owner in project.classes.own_mro(cls):
-        accesses = project.flow.self_accesses(owner).get("observation_space", ())
+        accesses = project.flow.self_accesses(owner).get(name, ())
         binders += (node for node in accesses if not is_read(node))
     return [origin for binder in binders for origin in project.flow.origins(binder)]
 
@@ -79,6 +82,16 @@ def _is_flat(project: Project, space: ast.AST) -> bool:
     sizes = [getattr(origin, "elts", []) for origin in shapes]
     return bool(sizes) and all(
         len(size) == 1 and project.flow.constant(size[0]) != 128 for size in sizes
+    )
+
+
+def _is_continuous(project: Project, kind: ast.AST) -> bool:
+    if name := text_of(kind):
+        return bool(_FLAT_IDS.fullmatch(name)) and not _DISCRETE_IDS.fullmatch(name)
+    spaces = _spaces(project, kind, "action_space") if isinstance(kind, ast.ClassDef) else []
+    return bool(spaces) and all(
+        isinstance(space, ast.Call) and project.names.matches(space.func, "gym*.Box")
+        for space in spaces
     )
 
 
@@ -98,4 +111,5 @@ def environment_of(project: Project, values: list[ast.expr]) -> Environment:
         found.multi_agent |= _is_multi_agent(project, kind)
         found.atari |= bool(_ATARI_IDS.fullmatch(name))
     found.flat = bool(flat) and all(flat)
+    found.continuous = bool(flat) and all(_is_continuous(project, kind) for kind in found.kinds)
     return found

@@ -13,8 +13,8 @@ from .certainty import always_set
 from .editor import is_plain
 from .keys import canonical
 from .model_options import Layer, Variant
-from .policies import Policy
 from .runs import Run, runs
+from .scripts import is_untrained
 from .settings import Entry, Form, merged
 
 SAC_ROLES: dict[str, Literal["policy", "q"]] = {
@@ -60,13 +60,6 @@ class ModelPlan:
         return [self.run.anchor, *self.classes, *named]
 
 
-def is_random(project: Project, policy: Policy) -> bool:
-    origins = project.flow.origins(policy.policy_class) if policy.policy_class else []
-    return bool(origins) and all(
-        project.names.matches(origin, "ray.rllib.*.RandomPolicy") for origin in origins
-    )
-
-
 def has_own_options(run: Run) -> bool:
     """Whether a config on the new stack gives its module options, so that `model` is unused."""
     specs = (o for value in run.setting("rl_module_spec") for o in run.project.flow.origins(value))
@@ -79,7 +72,7 @@ def has_own_options(run: Run) -> bool:
 def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
     top, specs = Layer(run.project, run.settings, "model", run.model), run.policies.specs
     has_spec = bool(run.find("rl_module_spec"))
-    own = [] if has_spec else [p for p in specs if p.model.nodes or is_random(run.project, p)]
+    own = [] if has_spec else [p for p in specs if p.model.nodes or is_untrained(run.project, p)]
     if not (top.given or top.model.entries or own or (is_old(run) and run.settings.bases)):
         return None
     if has_spec and not (top.given or top.model.entries):
@@ -88,7 +81,7 @@ def _plan(run: Run, shared: set[ast.AST]) -> ModelPlan | None:
         return None
     variants = [Variant(run, [top])]
     if own:
-        trained = (policy for policy in specs if not is_random(run.project, policy))
+        trained = (policy for policy in specs if not is_untrained(run.project, policy))
         variants = [
             Variant(run, [top, Layer(run.project, p.config, "model", p.model)], p) for p in trained
         ]

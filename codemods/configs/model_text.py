@@ -10,10 +10,11 @@ from ..models.ports import port_of
 from .certainty import literal, text_at
 from .editor import bracketed
 from .model_options import Variant, is_written_out
-from .model_plan import SAC_ROLES, Mode, ModelPlan, is_random
+from .model_plan import SAC_ROLES, Mode, ModelPlan
 from .model_uses import is_preprocessed
 from .registry import Choice
 from .rewrites import dict_text
+from .scripts import is_random, is_untrained, untrained_class
 from .settings import Entry
 
 CLASS_KEYS = ("custom_model", "custom_action_dist")
@@ -185,8 +186,9 @@ def per_policy_spec(plan: ModelPlan) -> str:
     by_policy = {variant.policy: variant for variant in plan.variants}
     specs = []
     for policy in plan.run.policies.specs:
-        if is_random(plan.run.project, policy):
-            text = spec_text(block("random_module", "RandomModule"), random_options(plan))
+        if is_untrained(plan.run.project, policy):
+            options = random_options(plan) if is_random(plan.run.project, policy) else None
+            text = spec_text(untrained_class(plan.run.project, policy), options)
         else:
             variant = by_policy[policy]
             added = {key: text for key, text in added_options(plan, variant).items() if text}

@@ -1,4 +1,4 @@
-"""Carry observation filters. The old stack has one per policy, the new one has one per agent."""
+"""Carry observation filters. The old stack has one per policy, the new one may go by agent."""
 
 import math
 from collections import Counter
@@ -25,15 +25,20 @@ def find_filter(runner: Any) -> MeanStdFilter | None:
 def carry_filters(old: Mapping[str, FilterStatistics | None], runner: Any, report: Report) -> None:
     """`old` has an entry for each module that takes over from an old policy."""
     connector = find_filter(runner)
+    filter_of = getattr(connector, "filter_of", None)  # The `PolicyFilter` block goes by module.
+    if connector and filter_of:
+        for agent in connector.input_observation_space.spaces:
+            for module in _modules_of(agent, runner.config):
+                filter_of(module, agent)
     state = connector.get_state() if connector else {}
     placed = set()
     for agent, entry in state.items():
-        modules = _modules_of(agent, runner.config)
+        modules = [agent] if filter_of else _modules_of(agent, runner.config)
         placed.update(modules)
         sources = [module for module in modules if module in old]
         if not sources:
             continue
-        label = "" if agent is None else f"agent {agent}: "
+        label = "" if agent is None else f"{'module' if filter_of else 'agent'} {agent}: "
         statistics = old[sources[0]]
         if statistics is None:
             report.problems.append(

@@ -271,3 +271,42 @@ def test_half_way_model_options(moved):
         20,
         [3],
     )
+
+
+@pytest.mark.parametrize(
+    ("env", "given", "wanted"),
+    [("Counter", "", 0.98 * np.log(2)), ("Counter", "target_entropy=0.25", 0.25)]
+    + [("str('Pendulum-v1')", "target_entropy=None", -1)],
+)
+def test_sac_keeps_its_target_entropy(env, given, wanted, moved):
+    config = moved(f"config = SACConfig().environment({env}).rollouts().training({given})\n")
+    learner = learner_of(config, runner_of(config))
+    assert learner.target_entropy["default_policy"].item() == pytest.approx(wanted)
+
+
+def test_no_gpu_is_left_idle_in_silence(moved):
+    script = "config = APPOConfig().resources(num_gpus={})\n"
+    assert moved(script.format("int('1')")).num_gpus_per_learner == 1
+    with pytest.raises(ValueError, match="num_learners=2"):
+        moved(script.format("int('2')"))
+    for several in "2", "tune.grid_search([1, 4])":
+        assert migrate_script(script.format(several)).codes("manual") == ["RM341"]
+
+
+@pytest.mark.parametrize("env", ["Counter", "Parts"])
+def test_filters_of_several_runners_merge_exactly(env, moved):
+    config = moved(f"""
+        config = PPOConfig().environment({env}).rollouts(observation_filter="MeanStdFilter")
+    """)
+    local, alone, *remote = (runner_of(config) for _ in range(4))
+    for _ in range(3):
+        for runner in *remote, alone, alone:
+            runner.sample(num_episodes=1)
+        merged = local._env_to_module.merge_states([r._env_to_module.get_state() for r in remote])
+        for runner in local, *remote:
+            runner._env_to_module.set_state(merged)
+    pooled, exact = (
+        r._env_to_module.connectors[0]._filters[None].running_stats for r in (remote[0], alone)
+    )
+    assert pooled.n == exact.n
+    np.testing.assert_allclose([pooled.mean, pooled.std], [exact.mean, exact.std], rtol=1e-5)

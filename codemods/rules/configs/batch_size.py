@@ -15,7 +15,7 @@ from ...configs.rewrites import (
 )
 from ...configs.runs import Run
 from ...configs.settings import Entry
-from ...engine.edits import code, operand, replace
+from ...engine.edits import block, code, operand, replace
 from ...engine.findings import Finding, Stage, automatic, note, rule
 from ...index.project import Project
 from ...index.syntax import is_name
@@ -68,7 +68,8 @@ def gpus(project: Project) -> Iterator[Finding]:
     """GPUs now belong to learners.
 
     With `num_gpus` the new stack trains on the CPU. PPO on several GPUs gets a learner for each,
-    and shares the minibatch out among them.
+    and shares the minibatch out among them. A count that only the running code tells is checked
+    when it runs.
     """
     for run in movable_runs(project):
         entries, learners = run.settings.find("num_gpus"), _learners(run)
@@ -90,21 +91,23 @@ def gpus(project: Project) -> Iterator[Finding]:
             yield from renamed_reads(run, run.settings, "num_gpus", _GPUS)
 
 
-def _at_most_one(run: Run, entry: Entry) -> bool:
-    value = entry.value
-    small = all(isinstance(v, int | float) and v <= 1 for v in constants(run.project, value))
-    is_flag = is_name(getattr(value, "func", None), "int") and "is_available" in ast.unparse(value)
-    return small or is_flag or is_searched(run.project, value)
-
-
 def _one_learner(run: Run, entry: Entry, message: str) -> Iterator[Finding]:
-    if _at_most_one(run, entry):
+    project, value = run.project, entry.value
+    counts = constants(project, value)
+    known = [count for count in counts if isinstance(count, int | float)]
+    is_flag = is_name(getattr(value, "func", None), "int") and "is_available" in ast.unparse(value)
+    if any(count > 1 for count in known):
+        text = (
+            "Several GPUs now need a learner each. Set `num_learners` and `num_gpus_per_learner=1` "
+            "in place of `num_gpus`, and divide the batch and minibatch sizes among the learners."
+        )
+        yield blocker(run, entry.name, text)
+    elif known == counts or is_flag or is_searched(project, value):
         yield moved(run, entry, _GPUS, message)
-        return
-    value = "1" if isinstance(entry.value, ast.Constant) else f"min({code(entry.value)}, 1)"
-    yield moved(run, entry, _GPUS, message, value)
-    text = "One learner trains on at most one GPU. For more, raise `num_learners`."
-    yield note(entry.name, text, [run.anchor])
+    else:
+        yield moved(run, entry, _GPUS, message, f"{block('one_gpu', 'one_gpu')}({code(value)})")
+        text = "More than one GPU now needs `num_learners`. Until that is set, it is an error."
+        yield note(entry.name, text, [run.anchor])
 
 
 def _shared_minibatch(run: Run, learners: int) -> Iterator[Finding]:

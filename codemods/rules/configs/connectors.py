@@ -7,8 +7,8 @@ from ...configs.model_text import ports
 from ...configs.rewrites import beside, blocker, dropped, is_searched, movable_runs, moved, only
 from ...configs.runs import Run
 from ...configs.settings import Entry
-from ...engine.edits import block, code, operand, quoted, ref, replace
-from ...engine.findings import Finding, Stage, automatic, note, rule
+from ...engine.edits import block, code, operand, quoted, replace
+from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
 
 _SAMPLING, _LEARNING = "env_to_module_connector", "learner_connector"
@@ -24,16 +24,15 @@ _FILTERS = ("MeanStdFilter", "ConcurrentMeanStdFilter")
     before='config.env_runners(observation_filter="MeanStdFilter")',
     after="""
     config.env_runners(
-        env_to_module_connector=lambda env, spaces=None, device=None: MeanStdFilter(
-            clip_by_value=float("inf")
-        )
+        env_to_module_connector=lambda env, spaces=None, device=None: PooledMeanStdFilter()
     )
     """,
 )
 def connectors(project: Project) -> Iterator[Finding]:
     """Observation filters, reward clipping and a module's history become connectors.
 
-    The new stack ignores `observation_filter` and `clip_rewards`. Its own filter would clip at 10.
+    The new stack ignores `observation_filter` and `clip_rewards`. Its own filter would clip at 10,
+    go by agent in place of policy, and drift when the statistics of env runners are merged.
     """
     plans = {plan.run: plan for plan in model_plans(project)}
     for run in movable_runs(project):
@@ -124,15 +123,12 @@ def _replaced(
                 reason = "The policy's observation space now comes from the filter."
                 changes = [replace(policy.observation_space, "None")]
                 yield automatic(policy.observation_space, reason, changes, [run.anchor])
-        if run.multi_agent:
-            yield note(
-                entry.name, "Each agent now has a filter, where each policy had.", [run.anchor]
-            )
 
 
 def _filter(run: Run, plan: ModelPlan | None) -> str:
+    if run.multi_agent and not run.on_new_stack:
+        return f"{block('policy_filter', 'PolicyFilter')}()"
     several = ["multi_agent=True"] if run.multi_agent else []
     if run.environment.flat or not plan or plan.mode is Mode.RAYS:
-        arguments = ", ".join([f"clip_by_value=float({quoted('inf', run.where)})", *several])
-        return f"{ref('ray.rllib.connectors.env_to_module.MeanStdFilter')}({arguments})"
+        return f"{block('pooled_filter', 'PooledMeanStdFilter')}({', '.join(several)})"
     return f"{block('flat_filter', 'FlatFilter')}({', '.join(several)})"

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from ...configs.editor import Later, can_place, chain_end, editor, rename_key, respell, together
 from ...configs.model_options import Variant
-from ...configs.model_plan import Mode, ModelPlan, is_random, model_plans, unpacking_call
+from ...configs.model_plan import Mode, ModelPlan, model_plans, unpacking_call
 from ...configs.model_text import (
     CLASS_KEYS,
     added_options,
@@ -17,6 +17,7 @@ from ...configs.model_text import (
 from ...configs.policies_text import is_reference, policies_text
 from ...configs.rewrites import beside, blocker, dict_text, dropped, lost_reads, movable_runs, moved
 from ...configs.run import made_for
+from ...configs.scripts import is_untrained, untrained_class
 from ...configs.settings import Entry, Form
 from ...configs.tracing import tracer
 from ...engine.edits import (
@@ -124,7 +125,7 @@ def _written_per_policy(plan: ModelPlan) -> Iterator[Finding]:
         changes: list[Later | Change] = [edit.drop(entry) for entry in entries]
         if given and entries == policy.config.entries and isinstance(parent(given), ast.keyword):
             changes = [remove(given)]
-        if policy.policy_class and is_random(run.project, policy):
+        if policy.policy_class and is_untrained(run.project, policy):
             changes.append(replace(policy.policy_class, "None"))
         if changes:
             yield automatic(policy.node, _MOVED, together(*changes), [run.anchor])
@@ -165,10 +166,10 @@ def _chosen_per_policy(plan: ModelPlan, chosen: str) -> Iterator[Finding]:
     changes = together(editor(run.project).put(plan.site, _SPEC, text), *named[1])
     yield automatic(plan.site.name, _MOVED, changes, [run.anchor])
     for policy in run.policies.specs:
-        if policy.policy_class and is_random(run.project, policy):
-            changes = [replace(policy.policy_class, block("random_module", "RandomModule"))]
+        if policy.policy_class and is_untrained(run.project, policy):
+            changes = [replace(policy.policy_class, untrained_class(run.project, policy))]
             yield automatic(
-                policy.policy_class, "A module now acts at random.", changes, [run.anchor]
+                policy.policy_class, "A module now plays this policy.", changes, [run.anchor]
             )
 
 

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from ...configs.certainty import always_set, literal
 from ...configs.editor import bracketed, editor, together
 from ...configs.key_tables import NOT_PER_MODULE, PER_MODULE
-from ...configs.model_plan import is_random
 from ...configs.policies_text import policies_text
 from ...configs.rewrites import beside, blocker, dict_text, dropped, movable_runs, stated
 from ...configs.runs import Run
+from ...configs.scripts import is_untrained
 from ...engine.edits import block, code, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.flow import UNKNOWN
@@ -29,7 +29,7 @@ def policy_options(project: Project) -> Iterator[Finding]:
     """A policy's own settings become overrides for its module.
 
     The new stack ignores the config in a `PolicySpec`. Settings that a module cannot have by
-    itself, such as `gamma`, are reported. A random policy is kept out of training.
+    itself, such as `gamma`, are reported. Random and scripted policies are not trained.
     """
     for run in movable_runs(project):
         if run.find(_OVERRIDES) or run.find("rl_module_spec"):
@@ -52,7 +52,7 @@ def _is_uniform(run: Run, key: str) -> bool:
     policies, mapping = run.policies, run.policies.mapping
     if not policies.specs or policies.opaque or mapping.opaque or run.settings.reads_of(key):
         return False
-    trained = [policy.config for policy in policies.specs if not is_random(run.project, policy)]
+    trained = [policy.config for policy in policies.specs if not is_untrained(run.project, policy)]
     if not all(
         c.find(key) and not c.absent and always_set(run.project, c, c.find(key)) for c in trained
     ):
@@ -98,13 +98,13 @@ def _overrides(run: Run) -> Iterator[Finding]:
 
 def _untrained(run: Run) -> Iterator[Finding]:
     policies = run.policies
-    random = [policy for policy in policies.specs if is_random(run.project, policy)]
+    random = [policy for policy in policies.specs if is_untrained(run.project, policy)]
     if not random:
         return
     idle, given = {policy.entry.key for policy in random}, run.constant("policies_to_train")
     if given is None and policies.ids is not None:
         text = literal([name for name in policies.ids if name not in idle], run.where)
-        message = "A random module has nothing to train."
+        message = "A random or scripted module has nothing to train."
         yield from beside(run, policies.given[0], "policies_to_train", text, message)
     elif given is None or (isinstance(given, list | tuple | set) and idle.intersection(given)):
-        yield blocker(run, random[0].node, "Leave the random policy out of `policies_to_train`.")
+        yield blocker(run, random[0].node, "Leave this fixed policy out of `policies_to_train`.")

@@ -2,11 +2,13 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.folding import fold, unless_folded
-from ...configs.rewrites import blocker, dropped, movable_runs, only
-from ...engine.findings import Finding, Stage, note, rule
+from ...configs.rewrites import blocker, constants, dropped, movable_runs, only, stated
+from ...configs.runs import Run
+from ...engine.edits import block
+from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 
-_KEY = "optimization"
+_KEY, _ENTROPY = "optimization", "target_entropy"
 _RATES = {
     "actor_learning_rate": "actor_lr",
     "critic_learning_rate": "critic_lr",
@@ -24,7 +26,8 @@ def sac_settings(project: Project) -> Iterator[Finding]:
     """SAC's learning rates get keys of their own.
 
     The new stack ignores `optimization`, rejects `lr`, and trains the actor ten times more slowly
-    by default, so the old rate is written out.
+    by default, so the old rate is written out. Where actions may be discrete, a learner keeps
+    the old automatic `target_entropy`.
     """
     for run in movable_runs(project):
         if run.algorithm != "SAC" or not is_old(run):
@@ -47,9 +50,15 @@ def sac_settings(project: Project) -> Iterator[Finding]:
         for entry in run.find("lr"):
             if not only(project, entry.value, None):
                 yield dropped(run, entry, "SAC never used `lr`, and now rejects it.")
-        if run.constant("target_entropy", "auto") in ("auto", None):
-            message = (
-                "With Discrete actions, the automatic `target_entropy` was 0.98 * ln(n) and is "
-                "now -1. Set it if the actions are discrete."
-            )
-            yield note(run.where, message, [run.anchor])
+        yield from _target_entropy(run)
+
+
+def _target_entropy(run: Run) -> Iterator[Finding]:
+    given = [value for node in run.setting(_ENTROPY) for value in constants(run.project, node)]
+    numbers = run.always_sets(_ENTROPY) and all(isinstance(v, int | float) for v in given)
+    if numbers or run.environment.continuous:
+        return
+    message = f"With n discrete actions, the automatic `{_ENTROPY}` was 0.98 ln(n) and is now -1."
+    for entry in run.find("learner_class"):
+        yield blocker(run, entry.name, f"{message} Set it to a number.")
+    yield from stated(run, "learner_class", block("sac_learner", "SACLearner"), message)

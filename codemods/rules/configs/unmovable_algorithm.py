@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from ...configs.age import is_old
 from ...configs.algorithms import REMOVED
 from ...configs.launches import Trainable, named_algorithms
-from ...configs.model_plan import is_random
 from ...configs.rewrites import blocker, movable_runs
 from ...configs.run import made_for
 from ...configs.runs import Run, runs
+from ...configs.scripts import is_untrained, obstacles, policy_subclass
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
 
@@ -75,11 +75,13 @@ def custom_policy(project: Project) -> Iterator[Finding]:
             yield blocker(run, where, message)
         for policy in run.policies.specs:
             given = policy.policy_class
-            if given and not is_random(project, policy) and not _is_own_default(run, given):
+            if given and not is_untrained(project, policy) and not _is_own_default(run, given):
                 message = (
                     "The new stack ignores a policy class and trains a default module. Port it "
                     "to an `RLModule`, and leave a scripted one out of `policies_to_train`."
                 )
+                if cls := policy_subclass(project, policy):
+                    message = f"`{cls.name}` {next(obstacles(project, cls))}. {message}"
                 yield blocker(run, given, message)
 
 
