@@ -134,7 +134,10 @@ def launches(project: Project) -> list[Launch]:
 def _through_tune(project: Project) -> Iterator[Launch]:
     for pattern, (trainable_at, config_at) in _TUNE.items():
         for call in project.calls_to(pattern):
-            trainable, config = argument(call, *trainable_at), argument(call, *config_at)
+            trainable, config = (
+                _given(project, call, *trainable_at),
+                _given(project, call, *config_at),
+            )
             if trainable and config:
                 yield from _tuned(project, call, trainable, config)
                 _connect_spec(project, call, config)
@@ -143,6 +146,15 @@ def _through_tune(project: Project) -> Iterator[Launch]:
     for call in project.calls_to("ray.tune*.run_experiments"):
         if experiments := argument(call, 0, "experiments"):
             yield from _experiments(project, call, experiments)
+
+
+def _given(project: Project, call: ast.Call, position: int | None, name: str) -> ast.expr | None:
+    """An argument, which may be the one entry of that name in a dict passed with `**`."""
+    unpacked = [keyword.value for keyword in call.keywords if keyword.arg is None]
+    if (given := argument(call, position, name)) or not unpacked:
+        return given
+    entries = tracer(project).trace(unpacked).find(name)
+    return entries[0].value if len(entries) == 1 else None
 
 
 def _experiments(project: Project, call: ast.Call, experiments: ast.expr) -> Iterator[Launch]:

@@ -152,3 +152,13 @@ def test_an_import_goes_with_its_last_quoted_annotation(other_use):
     hooks += "        print(episode.length)\n"
     moved = migrate({"hooks.py": hooks, "train.py": TRAIN})
     assert ("import RolloutWorker" in moved.files["hooks.py"]) is bool(other_use)
+
+
+def test_an_old_argument_that_a_gap_reads_stays_defined():
+    body = """
+    def on_episode_end(self, *, worker, policies, episode, **kwargs):
+        episode.custom_metrics["count"] = len(policies)
+    """
+    hooks = run(body, partial=True).files["hooks.py"]
+    assert "def on_episode_end(self, *, episode, policies=None, **kwargs):" in hooks
+    assert "raise NotImplementedError" in hooks

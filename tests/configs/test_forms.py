@@ -255,3 +255,17 @@ def test_a_dict_that_is_merged_into_a_builder_holds_its_own_spec(moved):
             PPOConfig().update_from_dict(config).build()
     """)
     assert type(config.get_rl_module_spec(env=config.env()).build()).__name__ == "Net"
+
+
+def test_launch_arguments_that_a_function_returns():
+    migration = migrate(
+        """
+        from ray import tune
+
+        def arguments():
+            return {"run_or_experiment": "PPO", "config": {"env": "CartPole-v1", "num_sgd_iter": 2}}
+
+        tune.run(**arguments())
+        """
+    )
+    assert '"num_epochs": 2' in migration.text

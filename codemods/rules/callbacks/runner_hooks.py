@@ -85,6 +85,7 @@ class _Conversion:
         self.changes: dict[ast.AST, list[Change]] = {}
         """By the function that they stand in."""
         self.reports: list[Finding] = []
+        self.unconverted: set[ast.AST] = set()
         self.dicts: list[ast.Attribute] = []
         self.own_names: set[str] = set()
         """Attributes that the hooks put on the episode."""
@@ -107,7 +108,8 @@ class _Conversion:
             dropped = () if hook.knows_new_stack else OLD_PARAMETERS
             stale = any(name in hook.parameters for name in dropped) and self._is_old(hook)
             if stale or not hook.parameters.keys() >= set(needed):
-                self._attempt(hook.function, partial(new_signature, hook, needed, dropped))
+                at_gaps = [name for name in dropped if self._is_read_at_a_gap(hook, name)]
+                self._attempt(hook.function, partial(new_signature, hook, needed, dropped, at_gaps))
         yield from self.reports
         for where, changes in self.changes.items():
             if changes:
@@ -115,6 +117,11 @@ class _Conversion:
                 yield self.owners.automatic(where, f"`{name}` uses the new episode API.", changes)
                 if not self.owners.guessed:
                     yield link(where, *self.owners.anchors)
+
+    def _is_read_at_a_gap(self, hook: Hook, name: str) -> bool:
+        parameter = hook.parameters.get(name)
+        reads = self.project.names.references(parameter) if parameter else []
+        return not self.unconverted.isdisjoint(reads)
 
     def _roots(self, hook: Hook) -> Iterator[tuple[str, ast.AST]]:
         roles = _ROLES[:1] if hook.knows_new_stack else _ROLES
@@ -155,6 +162,7 @@ class _Conversion:
         try:
             self._changes_at(node).extend(list(convert()))
         except Unconvertible as problem:
+            self.unconverted.add(node)
             named = node if getattr(node, "attr", "") in episode_data.DICTS else parent(node)
             subject = f"`{named.attr}`" if isinstance(named, ast.Attribute) else "This"
             message = f"{subject} has no exact counterpart in the new callback API. {problem}"

@@ -31,8 +31,13 @@ def new_annotation(project: Project, holder: ast.AST, role: str) -> Iterator[Cha
         yield replace(annotation, ref(_NEW_TYPES[role]) if role in _NEW_TYPES else "list")
 
 
-def new_signature(hook: Hook, needed: list[str], dropped: tuple[str, ...]) -> Iterator[Change]:
-    """Also passes the new arguments on to the base class. Raises `Unconvertible`."""
+def new_signature(
+    hook: Hook, needed: list[str], dropped: tuple[str, ...], at_gaps: list[str]
+) -> Iterator[Change]:
+    """Also passes the new arguments on to the base class. Raises `Unconvertible`.
+
+    `at_gaps` are dropped parameters that unconverted code still reads; they stay defined.
+    """
     function, arguments = hook.function, hook.function.args
     module, own = module_of(function), self_parameter(function)
     kept = {name: p for name, p in hook.parameters.items() if name not in dropped}
@@ -50,7 +55,7 @@ def new_signature(hook: Hook, needed: list[str], dropped: tuple[str, ...]) -> It
     required = [spelled(p) for p in kept.values() if default_of(p) is None]
     optional = [spelled(p) for p in kept.values() if default_of(p) is not None]
     rest = f"**{code(arguments.kwarg)}" if arguments.kwarg else "**kwargs"
-    named = [*required, *added, *optional]
+    named = [*required, *added, *optional, *(f"{name}=None" for name in at_gaps)]
     texts = [*([code(own), *["*"] * bool(named)] if own else []), *named, rest]
     yield from (
         remove(node) for node in ast.iter_child_nodes(arguments) if isinstance(node, ast.arg)
