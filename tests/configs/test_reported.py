@@ -49,11 +49,19 @@ def test_under_partial_the_gap_fails_loudly(code, tmp_path):
         ("'horizon': 5, 'soft_horizon': True", "RM313"),
         ("'env_task_fn': harder", "RM347"),
         ("'render_env': True", "RM347"),
+        ("'evaluation_config': {'observation_filter': 'MeanStdFilter'}", "RM346"),
+        ("'observation_filter': 'MeanStdFilter', 'synchronize_filters': False", "RM346"),
         ("'num_workers': 1, 'input': 'recordings'", "RM347"),
     ],
 )
 def test_reported(setting, code):
     assert code in migrate_script(f"PPO(config={{'env': Counter, {setting}}})\n").codes("manual")
+
+
+def test_a_read_of_a_default_that_is_gone():
+    script = "config = PPOConfig().training(num_sgd_iter=1)\nsteps = config%s\n"
+    assert migrate_script(script % "['horizon']").codes("manual") == ["RM347"]
+    assert not migrate_script(script % ".get('horizon')").manual
 
 
 def test_a_removed_algorithm_holds_no_model_that_others_use():

@@ -192,3 +192,25 @@ def test_a_plateau_stopper_sees_the_nested_metric(new):
 
     assert stops(load_blocks("flat_stopper").FlatStopper)
     assert not stops(lambda stopper: stopper)
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        'stop["timesteps_total"] = stop["episode_len_mean"] = 1',
+        "stop.update(timesteps_total=1, episode_len_mean=1)",
+        'stop = {**stop, "episode_len_mean": 1}\n    stop.setdefault("timesteps_total", 1)',
+    ],
+)
+def test_a_loop_over_criteria_that_were_added_later(fill, old, new, tmp_path):
+    moved = migrate(
+        READER.partition("def rates")[0]
+        + f'def read(algo):\n    stop = {{"training_iteration": 1}}\n    {fill}\n'
+        + "    result = algo.train()\n    return {key: result[key] for key in stop}\n"
+    )
+    with imported(moved.files, tmp_path, "train") as script:
+        assert script.read(Replay(new)) == {
+            "training_iteration": 1,
+            "timesteps_total": old[0]["timesteps_total"],
+            "episode_len_mean": new[0]["env_runners"]["episode_len_mean"],
+        }

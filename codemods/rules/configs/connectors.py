@@ -59,10 +59,23 @@ def connectors(project: Project) -> Iterator[Finding]:
                 message = "The module reads earlier steps, which a connector now supplies."
                 yield from beside(run, site, key, _factory(key, after), message)
             for entry in run.evaluation.find(old):
-                if on and old == "observation_filter":
+                if old == "observation_filter" and (on or not only(project, entry.value, off)):
                     yield blocker(run, entry.name, f"Set `{key}` for evaluation in its place.")
+            if on and old == "observation_filter":
+                yield from _unshared_statistics(run)
         if plan and needs_history:
             yield from _lookback(plan)
+
+
+def _unshared_statistics(run: Run) -> Iterator[Finding]:
+    for entry in run.find("update_worker_filter_stats", "use_worker_filter_stats"):
+        if not only(run.project, entry.value, True):
+            message = (
+                f"The new stack ignores `{entry.key}`, and shares filter statistics among env "
+                "runners. Set `merge_env_runner_states` and `broadcast_env_runner_states` to "
+                "False in its place."
+            )
+            yield blocker(run, entry.name, message)
 
 
 def _needs_history(plan: ModelPlan | None) -> bool:

@@ -1,3 +1,4 @@
+import ast
 from collections.abc import Iterator
 
 from ...configs.age import is_old
@@ -7,6 +8,7 @@ from ...configs.runs import Run
 from ...configs.settings import Entry, Settings
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
+from ...index.syntax import is_read
 
 
 def _lapsed(run: Run, table: dict[str, Lapsed]) -> Iterator[tuple[Entry, Lapsed, bool]]:
@@ -25,6 +27,15 @@ def _lapsed(run: Run, table: dict[str, Lapsed]) -> Iterator[tuple[Entry, Lapsed,
 def _is_read(layers: list[Settings], entry: Entry) -> bool:
     """The user's own code may still want a key that RLlib does not."""
     return entry.builder is None and any(s.reads_of(entry.setting or "") for s in layers)
+
+
+def _lost_defaults(run: Run) -> Iterator[Finding]:
+    """Reads that relied on Ray's default for a key that it no longer has."""
+    for read in run.settings.reads_of(*GONE, "horizon") if run.settings.complete else ():
+        needed = isinstance(read.node, ast.Subscript | ast.Attribute) and is_read(read.node)
+        if needed and not run.settings.find(read.setting):
+            message = f"This reads `{read.key}`, which configs no longer hold. Use a variable."
+            yield lost_on_both_stacks(run, read.name, message)
 
 
 def _unsupported(run: Run, entry: Entry, row: Lapsed, reason: str) -> Finding:
@@ -63,6 +74,7 @@ def old_stack_key(project: Project) -> Iterator[Finding]:
     The new stack accepts most of them without a message, and does something else.
     """
     for run in movable_runs(project):
+        yield from _lost_defaults(run)
         for entry, row, harmless in _lapsed(run, GONE):
             if not harmless:
                 yield _unsupported(run, entry, row, "no longer exists")

@@ -11,7 +11,10 @@ _BY_ALGORITHM = {
         "PPO now keeps a last, partial minibatch, and adapts its KL coefficient to the last "
         "minibatch alone."
     ),
-    "IMPALA": "IMPALA now trains in a learner process, on the CPU unless a GPU is asked for.",
+    "IMPALA": (
+        "IMPALA now trains in a learner process, on the CPU unless a GPU is asked for, and its "
+        "`learner_queue_size` has a shorter default."
+    ),
     "APPO": "APPO now replays each batch from a circular buffer, and trains in a learner process.",
 }
 

@@ -9,6 +9,15 @@ KEPT_WRAPPERS = (
     *("NormalizeReward", "RecordEpisodeStatistics", "RescaleAction", "TimeLimit"),
     "TransformReward",
 )
+_BY_ITSELF = "Give the environment gymnasium's `reset` and `step`, and drop the wrapper."
+REMOVED_WRAPPERS = {
+    "EnvCompatibility": _BY_ITSELF,
+    "StepAPICompatibility": _BY_ITSELF,
+    "AutoResetWrapper": "Use `Autoreset`, which resets one step later.",
+    "FrameStack": "Use `FrameStackObservation`.",
+    "GrayScaleObservation": "Use `GrayscaleObservation`.",
+    "PixelObservationWrapper": "Use `AddRenderObservation`.",
+}
 _CLASSIC = {
     "acrobot": "AcrobotEnv",
     "cartpole": "CartPoleEnv",

@@ -10,6 +10,7 @@ from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.syntax import call_of, is_name, last_name, parent
 from ..imports.version_pins import is_pinned_before
+from ..results.owners import is_generated
 from .actions import algorithm_calls, as_function_call
 from .roles import Role, accesses, algorithm_attributes, defines, roles
 
@@ -104,7 +105,8 @@ def saved_path(project: Project) -> Iterator[Finding]:
     """
     for node in algorithm_attributes(project):
         call = call_of(node) if node.attr == "save" else None
-        outers = [parent(use) for use in project.flow.uses(call)] if call else []
+        uses = project.flow.uses(call) if call else []
+        outers = [parent(use) for use in uses if not is_generated(use)]  # Blocks take both forms.
         if any(getattr(outer, "attr", None) in ("checkpoint", "metrics") for outer in outers):
             continue
         if call and _made_numbered_folders(project, node, call):

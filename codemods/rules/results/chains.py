@@ -8,6 +8,7 @@ from functools import cached_property
 from ...configs.files.known import data_files
 from ...index.project import Project, fact
 from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
+from .looped_keys import loop_reads
 from .owners import Owners, is_generated, owners_of, uses_rllib
 from .paths import ANY, CONSTANTS, EVALUATION, WORDS, Path
 from .values import Key, Shape, Step, Value, step_at, step_from, step_with, values
@@ -27,9 +28,10 @@ class Chain:
     @cached_property
     def keys(self) -> tuple[Key, ...]:
         keys = [values(self.project).key(step.key) for step in self.steps]
-        if keys[-1] in WORDS and self._varies(self.steps[-1].key):
+        last = self.steps[-1].key
+        if last in _looped(self.project) or (keys[-1] in WORDS and self._varies(last)):
             keys[-1] = Key(ANY)  # It has one value today, but the code is meant for any.
-            keys[-1].node = self.steps[-1].key
+            keys[-1].node = last
         return tuple(keys)
 
     def _varies(self, key: ast.expr) -> bool:
@@ -104,6 +106,18 @@ def key_uses(project: Project) -> dict[ast.expr, list[ast.AST]]:
     return {node: project.flow.uses(node, through) for node in spelled_keys(project)}
 
 
+@fact
+def _looped(project: Project) -> dict[ast.AST, list[ast.AST]]:
+    """The old keys, as strings or keywords, that each use of a loop variable can hold."""
+    found: dict[ast.AST, list[ast.AST]] = {}
+    keywords = project.keywords(*WORDS) if uses_rllib(project) else ()
+    places = [(key, use) for key, uses in key_uses(project).items() for use in uses]
+    for key, place in [*places, *((k, k) for k in keywords if not is_generated(k))]:
+        for read in loop_reads(project, place):
+            found.setdefault(read, []).append(key)
+    return found
+
+
 def _option_reads(project: Project, default: ast.AST) -> list[ast.AST]:
     call = parent(default)
     if last_name(call) != "add_argument" or not call.args:
@@ -130,7 +144,7 @@ def chains(project: Project) -> list[Chain]:
     """Starts at the old keys, then takes in whatever else is read from the same results."""
     found: dict[ast.AST, Chain] = {}
     keys = (use for uses in key_uses(project).values() for use in uses)
-    queue = list(filter(None, map(step_with, keys)))
+    queue = list(filter(None, map(step_with, [*keys, *_looped(project)])))
     followed: set[ast.AST] = set()
     for step in queue:
         chain = _chain_through(project, step)
@@ -172,8 +186,10 @@ def _literals_by_use(project: Project) -> dict[ast.AST, list[ast.expr]]:
     return found
 
 
-def literals_of(project: Project, key: ast.expr) -> list[ast.Constant]:
-    """The whole strings that a key can be."""
-    nodes = dict.fromkeys([*project.flow.origins(key), *_literals_by_use(project).get(key, ())])
+def literals_of(project: Project, key: ast.expr) -> dict[ast.AST, str]:
+    """The whole strings that a key can be, by the string or keyword that spells each."""
+    nodes = [*project.flow.origins(key), *_literals_by_use(project).get(key, ())]
+    nodes += _looped(project).get(key, ())
     whole = (node for node in nodes if not isinstance(parent(node), ast.JoinedStr | ast.BinOp))
-    return [node for node in whole if isinstance(node, ast.Constant) and text_of(node)]
+    texts = {node: node.arg if isinstance(node, ast.keyword) else text_of(node) for node in whole}
+    return {node: text for node, text in texts.items() if text}

@@ -13,7 +13,6 @@ from ...engine.edits import code as code_of
 from ...index.project import Project, fact
 from ...index.syntax import (
     ancestors,
-    call_of,
     dict_items,
     enclosing,
     is_read,
@@ -23,6 +22,7 @@ from ...index.syntax import (
     text_of,
 )
 from .chains import key_uses
+from .looped_keys import dict_uses
 from .owners import Owners, is_generated, owners_of, uses_rllib
 from .paths import WORDS, Path
 from .values import Shape, own_keys, setting_name, step_at, step_with, values
@@ -35,7 +35,6 @@ _ANALYSIS_METHODS = re.compile(
     r"get_best_(trial|result|config|checkpoint|logdir)|get_(trial_checkpoints_paths|last_checkpoint)"
     r"|(get_)?dataframe|add_metric_column"
 )
-_DICT_COPIES = ("copy", "deepcopy", "dict", "merge_dicts")
 _LABELS = ("label", "title", "xlabel", "ylabel", "name")
 
 
@@ -209,22 +208,11 @@ def _is_stop_entry(project: Project, call: ast.AST) -> bool:
 def _is_stop(project: Project, node: ast.AST) -> bool:
     """Whether a dict holds Tune's stop criteria."""
 
-    def merged_into(part: ast.AST) -> list[ast.AST]:
-        outer = parent(part)
-        if isinstance(outer, ast.Dict) and (None, part) in (dict_items(outer) or ()):
-            return [outer]
-        if isinstance(outer, ast.BinOp) and isinstance(outer.op, ast.BitOr):
-            return [outer]
-        call = call_of(outer) if isinstance(outer, ast.Attribute) else outer
-        if isinstance(call, ast.Call) and last_name(call) == "update" and part in call.args:
-            return project.flow.origins(getattr(call.func, "value", call))
-        return [call] if isinstance(call, ast.Call) and last_name(call) in _DICT_COPIES else []
-
     for origin in [node, *project.flow.origins(node)]:
         step = step_at(origin)
         if step and text_of(step.key) == "stop":
             return True
-        for use in project.flow.uses(origin, merged_into):
+        for use in dict_uses(project, origin):
             call = enclosing(use, ast.Call) if isinstance(parent(use), ast.keyword) else None
             if setting_name(use) == "stop" and not (call and project.flow.callees(call)):
                 return True

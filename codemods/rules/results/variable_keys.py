@@ -73,8 +73,7 @@ def _keys(
 ) -> _Keys:
     found, held = _Keys(dict(known)), target_of(above, stage, owners)
     renamed = {name.node for name in flat_names(project)}  # Tune gets these too.
-    for literal in literals_of(project, key) if isinstance(held, Moved) else ():
-        name = str(literal.value)
+    for literal, name in literals_of(project, key).items() if isinstance(held, Moved) else ():
         old = tuple(known.get(name, name).split("/"))
         path, depth = (*above, *old), len(getattr(held, "path", ()))
         target = target_of(path, stage, owners)
