@@ -160,5 +160,5 @@ def test_an_old_argument_that_a_gap_reads_stays_defined():
         episode.custom_metrics["count"] = len(policies)
     """
     hooks = run(body, partial=True).files["hooks.py"]
-    assert "def on_episode_end(self, *, episode, policies=None, **kwargs):" in hooks
+    assert "def on_episode_end(self, *, episode, metrics_logger, policies=None, **kwargs)" in hooks
     assert "raise NotImplementedError" in hooks
