@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+from rllib_migrate.runtime.checkpoint.filters import carry_filters, find_filter
+from rllib_migrate.runtime.checkpoint.reader import FilterStatistics
+from rllib_migrate.runtime.checkpoint.report import Report
 from support.configs import migrate_script
 
 SCRIPT = """
@@ -149,3 +152,12 @@ def test_runners_pool_the_statistics_of_a_policy(moved):
         counts.append(stats.n)
     assert counts[1] == 2 * counts[0] > 0
     assert stats.mean[1] == pytest.approx(4.5)
+
+
+def test_old_statistics_are_carried_by_policy(moved):
+    runner, report = runner_of(moved(SHARED_FILTER)), Report()
+    old = FilterStatistics(5, np.array([1.0, 2.0]), np.array([4.0, 4.0]), None, True, True)
+    carry_filters({"both": old}, runner, report)
+    assert not report.problems and not report.not_carried
+    filtered = find_filter(runner).filter_of("both", "b")(np.array([2.0, 0.0]), update=False)
+    np.testing.assert_allclose(filtered, [1, -2], atol=1e-5)

@@ -48,7 +48,7 @@ def test_the_example_trains_and_stops(tmp_path, ray_cluster):
     assert trial.last_result["num_env_steps_sampled_lifetime"] == 128
     assert (algorithm.config.num_epochs, algorithm.config.minibatch_size) == (2, 32)
     assert algorithm.get_module().pi.in_features == 16
-    assert "MeanStdFilter" in [type(c).__name__ for c in algorithm.env_runner._env_to_module]
+    assert "PooledMeanStdFilter" in [type(c).__name__ for c in algorithm.env_runner._env_to_module]
     algorithm.stop()
 
 
