@@ -11,7 +11,17 @@ from ..index.module import Module, local_name
 from ..index.project import Project
 from ..index.scopes import binders_in, fresh_name
 from ..index.syntax import is_docstring, module_of, parent
-from .edits import Change, Edit, ImportMove, add_item, insert_after, insert_before, remove, replace
+from .edits import (
+    Change,
+    Edit,
+    ImportMove,
+    add_item,
+    indented_as,
+    insert_after,
+    insert_before,
+    remove,
+    replace,
+)
 from .packages import blocks_path, import_spelling
 from .splice import Piece
 
@@ -220,9 +230,15 @@ class ImportEditor:
                     yield from (add_item(statement, text) for text in texts)
                     break
             else:
-                yield self._placed(line, source or texts[0], imports)
+                yield self._placed(line, source or texts[0], imports, unused)
 
-    def _placed(self, line: str, source: str, imports: list[ast.Import | ast.ImportFrom]) -> Edit:
+    def _placed(
+        self,
+        line: str,
+        source: str,
+        imports: list[ast.Import | ast.ImportFrom],
+        unused: set[ast.alias],
+    ) -> Edit:
         """Beside the imports of the same library, in their order; the project's own go last."""
         module, top = self._module, source.split()[0].partition(".")[0]
 
@@ -251,7 +267,10 @@ class ImportEditor:
                     return _line_before(module, statement, line)
         if kin or imports:
             is_first_own = all(library(s) in LIBRARIES for s in imports) and top not in LIBRARIES
-            return insert_after((kin or imports)[-1], "\n" * is_first_own + line)
+            last = (kin or imports)[-1]
+            if unused.issuperset(last.names) and module.ends_line(module.end(last)):
+                return _line_before(module, last, module.newline * is_first_own + line)
+            return insert_after(last, "\n" * is_first_own + line)
         body = module.tree.body
         first = body[1] if len(body) > 1 and is_docstring(body[0]) else body[0]
         return insert_before(first, line)
@@ -266,7 +285,8 @@ def _sorts_before(statement: ast.Import | ast.ImportFrom, line: str) -> bool:
 
 def _line_before(module: Module, statement: ast.stmt, line: str) -> Edit:
     start = module.line_start(module.start(statement))
-    return Edit(start, start, line + module.newline, True)
+    lines = indented_as(start) + "\n" + line.replace(module.newline, "\n")
+    return Edit(start, start, line + module.newline, True, statements=lines)
 
 
 def _statement(source: str, names: list[str]) -> str:
