@@ -27,7 +27,7 @@ def carry_filters(old: Mapping[str, FilterStatistics | None], runner: Any, repor
     connector = find_filter(runner)
     filter_of = getattr(connector, "filter_of", None)  # The `PolicyFilter` block goes by module.
     if connector and filter_of:
-        for agent in connector.input_observation_space.spaces:
+        for agent in runner._env_to_module.input_observation_space.spaces:
             for module in _modules_of(agent, runner.config):
                 filter_of(module, agent)
     state = connector.get_state() if connector else {}
