@@ -42,7 +42,12 @@ def _was_dated(run: Run, path: str) -> bool:
     files, words = run.project.files, _dated_words()
     if path not in files.changed:
         return False
-    return len(words.findall(files.original(path))) > len(words.findall(files.text(path)))
+    known = run.project.facts.setdefault(_was_dated, {})
+    if path not in known:
+        known[path] = len(words.findall(files.original(path))) > len(
+            words.findall(files.text(path))
+        )
+    return known[path]
 
 
 def is_for_ray_one(run: Run) -> bool:

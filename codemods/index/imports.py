@@ -93,6 +93,18 @@ class Imports:
         far.sort(key=lambda root: -len(posixpath.commonpath([root, importer])))
         return [(posixpath.join(root, relative), root) for root in (*near, *far)]
 
+    def names_a_definition(self, alias: ast.alias) -> bool:
+        """Whether the text alone shows that this imports a class or function of the project."""
+        statement, importer = parent(alias), module_of(alias).path
+        if not isinstance(statement, ast.ImportFrom) or alias.name == "*":
+            return False
+        stems = self._stems(statement.module or "", importer, statement.level)
+        path = self._path_at(stems[0][0]) if stems else None
+        if path is None or path == importer:
+            return False
+        text = "\n" + self._files.text(path)
+        return f"\nclass {alias.name}(" in text or f"\ndef {alias.name}(" in text
+
     def imported_paths(self, importer: str) -> set[str]:
         """The project's files that a file imports. It parses none of them."""
         found: set[str | None] = set()

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections import defaultdict
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from .source import Source
@@ -70,13 +71,16 @@ class Module(Source):
         self.scoped_binders: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self.readers: dict[str, dict[ast.AST, list[ast.Name]]] = {}
         root: Any = self.tree
-        root.parent, root.module = None, self
+        root.parent = None
         stack, by_type = [root], self._by_type
         while stack:
             node = stack.pop()
-            kind = type(node)
+            node.home, kind = self, type(node)
             by_type[kind].append(node)
-            if kind is not ast.Name and kind is not ast.Constant:
+            if kind is ast.Attribute:  # Common enough to be spared the general way.
+                node.value.parent = node
+                stack.append(node.value)
+            elif kind is not ast.Name and kind is not ast.Constant:
                 below = children(node)
                 for child in below:
                     child.parent = node
@@ -87,10 +91,12 @@ class Module(Source):
 
     def _grouped(self, kind: type[N], field: str) -> dict[str, list[N]]:
         groups: dict[str, list[N]] = {}
-        for node in self.nodes(kind):
-            key = getattr(node, field)
-            if type(key) is str:
-                groups.setdefault(key, []).append(node)
+        nodes = self.nodes(kind)
+        for key, node in zip(map(attrgetter(field), nodes), nodes, strict=True):
+            if key in groups:
+                groups[key].append(node)
+            elif type(key) is str:
+                groups[key] = [node]
         return groups
 
     @cached_property

@@ -31,7 +31,7 @@ class Names:
         self._resolved: dict[ast.AST, list[ast.AST]] = {}
         self._references: dict[ast.AST, list[ast.AST]] = {}
         self._resolving: set[ast.AST] = set()
-        self._importers_of: dict[str, set[str]] = {}
+        self._mentioners_of: dict[str, set[str]] = {}
         self._exporters: dict[str, set[str]] = {}
 
     def member(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> list[ast.AST]:
@@ -117,6 +117,8 @@ class Names:
             return f"{owner}.{node.attr}"
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             return self._assigned(node)
+        if isinstance(node, ast.alias) and self._imports.names_a_definition(node):
+            return None
         if targets := self.targets(node):
             # Fallbacks such as `except ImportError: torch = None` do not count.
             names = [self.qualified(target) for target in targets if not _is_fallback(target)]
@@ -163,9 +165,10 @@ class Names:
         home, name = module_of(binder), bound_name(binder)
         if isinstance(binder, ast.arg) or binder not in binders_in(home.tree, name):
             return []
-        importers = self._importers(home)
+        near = self._mentioners(home)
+        paths = [p for p in near and near & self._files.candidates(name) if self._reaches(p, home)]
         found: list[ast.AST] = []
-        for module in self._files.modules(importers and importers & self._files.candidates(name)):
+        for module in self._files.modules(paths):
             nodes: list[ast.AST] = [a for a in module.nodes(ast.alias) if a.name == name]
             nodes += module.attributes.get(name, ())
             if "*" in module.declarations:
@@ -173,17 +176,18 @@ class Names:
             found += (node for node in nodes if binder in self.targets(node))
         return found
 
-    def _importers(self, home: Module) -> set[str]:
-        """The other files that may reach into this one."""
-        if home.path not in self._importers_of:
-            files, exporters = self._files, self._exporting(home)
-            paths = files.candidates(*map(import_word, exporters))
-            paths = {path for path in paths if any(files.may_import(path, e) for e in exporters)}
+    def _mentioners(self, home: Module) -> set[str]:
+        """The other files that spell this one's name, or belong to its package."""
+        if home.path not in self._mentioners_of:
+            paths = self._files.candidates(*map(import_word, self._exporting(home)))
             if home.path.endswith("__init__.py"):
-                package = home.path.removesuffix("__init__.py")
-                paths.update(path for path in files.python if path.startswith(package))
-            self._importers_of[home.path] = paths - {home.path}
-        return self._importers_of[home.path]
+                paths.update(path for path in self._files.python if _is_inside(path, home))
+            self._mentioners_of[home.path] = paths - {home.path}
+        return self._mentioners_of[home.path]
+
+    def _reaches(self, path: str, home: Module) -> bool:
+        exporters = self._exporting(home)
+        return _is_inside(path, home) or any(self._files.may_import(path, e) for e in exporters)
 
     @cached_property
     def _starring(self) -> set[str]:
@@ -209,3 +213,7 @@ def _is_fallback(binder: ast.AST) -> bool:
         and statement.value.value is None
         and isinstance(parent(statement), ast.ExceptHandler | ast.If | ast.Module)
     )
+
+
+def _is_inside(path: str, package: Module) -> bool:
+    return path.startswith(package.path.removesuffix("__init__.py"))

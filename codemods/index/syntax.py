@@ -1,7 +1,8 @@
 """Small questions about syntax nodes of an indexed module."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from .module import Module, children
@@ -13,20 +14,14 @@ _NOT_ENTERED = {*FUNCTIONS, ast.ClassDef, ast.Constant, ast.Name}
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
-def parent(node: Any) -> Any:
-    """None for a module's root."""
-    return node.parent
+parent: Callable[[Any], Any] = attrgetter("parent")
+"""None for a module's root."""
+module_of: Callable[[Any], Module] = attrgetter("home")
 
 
 def ancestors(node: Any) -> Iterator[ast.AST]:
     while (node := node.parent) is not None:
         yield node
-
-
-def module_of(node: Any) -> Module:
-    while node.parent is not None:
-        node = node.parent
-    return node.module
 
 
 def enclosing(node: ast.AST, kind: type[N] | tuple[type[N], ...]) -> N | None:

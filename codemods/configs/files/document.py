@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from ...index.files import MAX_CHARACTERS
@@ -52,6 +52,8 @@ class Node:
     size: int = 1
     was: "Node | None" = None
     """For the new value of an anchor: the node in the file."""
+    meaning: Any = field(default=None, init=False)
+    """Kept by `splicing.meaning`."""
 
     @property
     def pairs(self) -> list[tuple["Node", "Node"]]:
@@ -186,24 +188,25 @@ class Document(Source):
             if self.is_json:
                 node.value = json.loads(text)
             else:
-                node.shape, node.value = _resolved(event, text)
+                node.shape, node.value = _resolved(event.tag, event.value, event.implicit, text)
         except (ValueError, KeyError, IndexError):
             kind = "JSON" if self.is_json else "YAML"
             raise Refused(f"a value is not valid {kind}", node.start) from None
         return node
 
 
-def _resolved(event: Any, text: str) -> tuple[Shape, Any]:
+@lru_cache(maxsize=4096)
+def _resolved(tag: str | None, value: str, implicit: Any, text: str) -> tuple[Shape, Any]:
     """As PyYAML reads it, since that is what RLlib projects load with: `yes` is true."""
     import yaml
 
     loader = _safe_loader()
-    tag = event.tag or loader.resolve(yaml.ScalarNode, event.value, event.implicit)
+    tag = tag or loader.resolve(yaml.ScalarNode, value, implicit)
     if tag == _CORE + "merge":
         return Shape.MERGE, "<<"
-    if tag not in _SCALAR_TAGS or "${" in event.value:
+    if tag not in _SCALAR_TAGS or "${" in value:
         return Shape.OPAQUE, text
-    return Shape.SCALAR, loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, event.value))
+    return Shape.SCALAR, loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, value))
 
 
 @cache

@@ -19,6 +19,14 @@ Pair = tuple[Node, Node]
 def meaning(node: Node) -> Any:
     """Equal for nodes that load as the same value."""
     node = node.target
+    if node.shape is Shape.SCALAR:
+        return repr(node.value)
+    if node.meaning is None:
+        node.meaning = _meaning(node)
+    return node.meaning
+
+
+def _meaning(node: Node) -> Any:
     if node.shape is Shape.MAPPING:
         found = {}
         for key, value in python_order(node):
