@@ -1,9 +1,9 @@
 """Names of the old stack's model classes and defaults, and of what stands in for them."""
 
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ..engine.edits import ref
+from ..index import names
 
 COLUMNS = ref("ray.rllib.core.Columns")
 MODULE = ref("ray.rllib.core.rl_module.torch.TorchRLModule")
@@ -153,7 +153,7 @@ SAMPLE_BATCH_KEYS = {
 
 
 def is_old_model_key(key: str) -> bool:
-    return key in COMMON_DEFAULTS or any(fnmatchcase(key, other) for other in _OTHER_OLD_KEYS)
+    return key in COMMON_DEFAULTS or fits(key, *_OTHER_OLD_KEYS)
 
 
 def old_base(name: object) -> OldBase | None:
@@ -161,4 +161,4 @@ def old_base(name: object) -> OldBase | None:
 
 
 def fits(name: object, *patterns: str) -> bool:
-    return isinstance(name, str) and any(fnmatchcase(name, pattern) for pattern in patterns)
+    return isinstance(name, str) and names.fits(name, patterns)

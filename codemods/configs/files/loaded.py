@@ -3,7 +3,9 @@
 import ast
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from ...index.files import Files
 from ...index.module import Module
 from ...index.project import Project, fact
 from ...index.syntax import argument, call_of, dict_items, last_name, parent
@@ -18,6 +20,8 @@ from .shadow import Shadow
 from .sites import EVERY, WRAPPER, Path, Site, Step, load_sites, overlaps
 
 _MERGES = ("update", "update_from_dict", "from_dict")
+_FEEDING: WeakKeyDictionary[Files, set[str]] = WeakKeyDictionary()
+"""The files whose loads reached RLlib in stage one. Stage two need not follow the others again."""
 
 
 @fact
@@ -39,7 +43,8 @@ def attach(project: Project) -> None:
             if not module.functions.get(WRAPPER):  # Its insides tell nothing about one file.
                 plain.flow.connect(call, [])
                 project.flow.connect(call, [])
-    sites = load_sites(plain, paths) if project.ray_modules else []
+    among = None if project.options.skip_nothing else _FEEDING.get(project.files)
+    sites = load_sites(plain, paths, among) if project.ray_modules else []
     for site in sites:
         plain.flow.connect(site.result, [])
     uses = uses_of(plain, sites) if sites else {}
@@ -68,6 +73,8 @@ def attach(project: Project) -> None:
         # The JSON branch of a loader whose files are all YAML.
         if not taken.isdisjoint(site.held) or any(_joins(site, other) for other in read):
             read[site] = []
+    feeding = (site for site in sites if site in read or uses[site])
+    _FEEDING[project.files] = {path for site in feeding for path in site.loaded_in}
     known.shadows = {shadow.path: shadow for shadow in roles}
     _connect(project, plain, read, roles)
     for shadow, sites in known.loaders.items():

@@ -45,7 +45,7 @@ _PART_KEY = re.compile(
     r"episode_(reward|return|len)|timesteps_total|steps_sampled|"
     r"^(training_iteration|time_total_s|type|capacity|policies|policies_to_train|explore)$"
 )
-_RUN = re.compile(r"""\brun["']?\s*:\s*["']?([A-Z][\w/]*|contrib/\w+)""")
+_RUN = re.compile(r"""run(?<!\wrun)["']?\s*:\s*["']?([A-Z][\w/]*|contrib/\w+)""")
 _OUTPUT_NAME = re.compile(
     r"(params|result|trial_metadata|rllib_checkpoint|wandb-\w+|"
     r"(experiment_state|basic-variant-state|search_gen_state)-.*)\.json"

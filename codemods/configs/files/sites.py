@@ -71,6 +71,8 @@ class Site:
     steps: list[Step] = field(default_factory=list)
     stores: list[tuple[Path, ast.AST]] = field(default_factory=list)
     """What the code itself puts at a path."""
+    loaded_in: set[str] = field(default_factory=set)
+    """The files with the loads themselves."""
 
     @property
     def wrapper(self) -> ast.Call | None:
@@ -88,12 +90,12 @@ def overlaps(one: Path, other: Path) -> bool:
     return all(EVERY in pair or pair[0] == pair[1] for pair in zip(one, other, strict=False))
 
 
-def load_sites(project: Project, paths: list[str]) -> list[Site]:
+def load_sites(project: Project, paths: list[str], among: set[str] | None) -> list[Site]:
     """Only a site that can read one of these paths, or a named file, is followed."""
     found: list[Site] = []
     formats = ("yaml", "json") if any(path.endswith(".json") for path in paths) else ("yaml",)
     words = project.files.holding(*formats) & project.files.candidates(*_LOADERS)
-    for module in project.files.modules(words):
+    for module in project.files.modules(words if among is None else words & among):
         uses = (n for name in _LOADERS for table in (module.attributes, module.names)
                 for n in table.get(name, ()))  # fmt: skip
         for call in filter(None, map(call_of, uses)):
@@ -106,6 +108,7 @@ def load_sites(project: Project, paths: list[str]) -> list[Site]:
                     same.suffixes += suffixes
                 else:
                     found.append(site)
+                (same or site).loaded_in.add(module.path)
     # One loader may have a branch for each format.
     reading = {module_of(site.call) for site in found if _has_files(project, site, paths)}
     for site in found:

@@ -121,7 +121,8 @@ def make_moves(project: Project, call: ast.Call) -> bool:
 
 
 def is_foreign_env(project: Project, call: ast.Call) -> bool:
-    return any(map(reach(project).is_foreign, project.flow.uses(call)))
+    found = reach(project)
+    return bool(found.foreign) and any(map(found.is_foreign, project.flow.uses(call)))
 
 
 @remembered

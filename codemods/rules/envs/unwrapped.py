@@ -21,7 +21,10 @@ def own_unwrapped(project: Project) -> Iterator[Finding]:
     The new stack builds each environment with `gymnasium.make`, which stores the spec on
     `unwrapped` and fails with a bare `AssertionError` if that is another object.
     """
-    for cls in reach(project).given:
+    defined = (
+        p for p in project.files.holding("unwrapped") if "def unwrapped" in project.files.text(p)
+    )
+    for cls in reach(project).given if any(defined) else ():
         method = project.classes.method(cls, "unwrapped")
         if not method or is_wrapper(project, cls) or "spec" in members(project, cls):
             continue

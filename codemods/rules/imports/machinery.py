@@ -1,6 +1,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from ...configs.runs import runs
 from ...engine.edits import ref, replace
@@ -91,6 +92,7 @@ def old_machinery(project: Project) -> Iterator[Finding]:
             yield from (manual(nodes[0], message, [anchor]) for anchor in unit or [nodes[0]])
 
 
+@cache
 def _row(name: str) -> int | None:
     if not name.startswith("ray.rllib.") or is_module(name):
         return None
@@ -114,7 +116,8 @@ def _is_really_used(project: Project, node: ast.expr, name: str) -> bool:
         return False
     # The config rules judge the class that a config gives to one of its policies.
     held = enclosing(node, ast.ClassDef) or node
-    return _policy_entries(project).isdisjoint(project.flow.uses(held))
+    entries = _policy_entries(project)
+    return not entries or entries.isdisjoint(project.flow.uses(held))
 
 
 @fact
