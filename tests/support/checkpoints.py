@@ -65,7 +65,9 @@ def open_module(new, module_id="default_policy"):
 
 def normalised(pipeline, observation, agent=None):
     """What the pipeline's filter, if it has one, makes of an observation."""
-    episode = SingleAgentEpisode(observations=[observation], agent_id=agent)
+    episode = SingleAgentEpisode(
+        observations=[observation], agent_id=agent, module_id=AGENTS.get(agent)
+    )
     for connector in pipeline.connectors:
         if hasattr(connector, "_update_stats"):
             updating, connector._update_stats = connector._update_stats, False
