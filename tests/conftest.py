@@ -1,10 +1,21 @@
 import os
+import random
+import sys
 
 import pytest
 
 os.environ.update(
     RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", OMP_NUM_THREADS="1"
 )
+
+
+@pytest.fixture(autouse=True)
+def seeded_randomness():
+    """A test draws the same numbers whichever tests ran before it."""
+    random.seed(0)
+    if "torch" in sys.modules:
+        sys.modules["numpy"].random.seed(0)
+        sys.modules["torch"].manual_seed(0)
 
 
 @pytest.fixture(scope="session")
