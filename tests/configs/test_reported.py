@@ -85,3 +85,12 @@ def test_messages_quote_no_values():
     """)
     assert len(result.manual) == 2
     assert not any("SECRET" in report.message for report in result.reports)
+
+
+@pytest.mark.parametrize(("eps", "codes"), [(1e-6, []), (0.01, ["RM344"])])
+def test_only_the_default_priority_offset_may_go(eps, codes):
+    buffer = {"type": "MultiAgentPrioritizedReplayBuffer", "prioritized_replay_eps": eps}
+    code = f"DQNConfig().environment('CartPole-v1').training(replay_buffer_config={buffer})"
+    assert (
+        migrate(f"from ray.rllib.algorithms.dqn import DQNConfig\n{code}").codes("manual") == codes
+    )

@@ -186,7 +186,7 @@ def test_dqn_explores_as_far_as_its_schedule_has_come(
     ray_cluster, tmp_path, monkeypatch, tmp_path_factory
 ):
     # Ray's lock folder in the shared one may belong to another user.
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("temp")))
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path_factory.mktemp("temp")))
     blocks = load_blocks("compute_single_action", "load_policies", "restore_algorithm")
     config = DQNConfig().environment(Counter).rl_module(model_config={"fcnet_hiddens": [4]})
     config.training(epsilon=[[0, 1.0], [LENGTH, 0.0]], num_steps_sampled_before_learning_starts=99)

@@ -34,6 +34,7 @@ _HARMLESS = {
     "no_local_replay_buffer": (False,),
     "replay_burn_in": (0,),
 }
+_TINY = (0, 1e-6, "1e-6")  # PyYAML reads the last spelling as text.
 _UNUSED = ("worker_side_prioritization", "prioritized_replay", "prioritized_replay_eps")
 _LEARNING_STARTS = "num_steps_sampled_before_learning_starts"
 
@@ -136,6 +137,9 @@ def _episode_buffer(run: Run, group: Folded) -> Iterator[Finding]:
     others = [
         k for k in values if k not in known and group.constant(k, 0) not in _HARMLESS.get(k, ())
     ]
+    # The episode buffers add nothing to a priority, which only the tiny default makes up for.
+    if IS_PRIORITIZED.get(name) and group.constant("prioritized_replay_eps", 0) not in _TINY:
+        others.append("prioritized_replay_eps")
     if name not in IS_PRIORITIZED or others:
         what = f"`{others[0]}`" if others else "This type of buffer"
         message = f"{what} has no counterpart. Choose one of the episode replay buffers."
