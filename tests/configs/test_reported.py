@@ -3,6 +3,7 @@
 import pytest
 from support.configs import migrate_script
 from support.imported import imported
+from support.migration import migrate
 
 MODEL = '"model": {"custom_model": Net}'
 BLOCKERS = {
