@@ -216,7 +216,9 @@ def test_restored_weights_and_filters_reach_a_remote_runner(ray_cluster, tmp_pat
 
     monkeypatch.chdir(tmp_path)
     blocks = load_blocks("restore_algorithm", "compute_single_action")
-    config = PPOConfig().environment("Pendulum-v1").rl_module(model_config={"fcnet_hiddens": [4]})
+    # Rescaled actions are clipped, and two sets of weights could then give the same one.
+    config = PPOConfig().environment("Pendulum-v1", normalize_actions=False)
+    config.rl_module(model_config={"fcnet_hiddens": [4]})
     config.env_runners(num_env_runners=1, env_to_module_connector=lambda *_: MeanStdFilter())
     algo = config.training(
         train_batch_size=20, minibatch_size=20, num_epochs=1, lr=0.1
