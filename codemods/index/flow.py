@@ -14,6 +14,7 @@ from .closures import Closures
 from .names import Names
 from .syntax import (
     FUNCTIONS,
+    MUTATORS,
     Function,
     argument,
     call_of,
@@ -443,4 +444,4 @@ class Flow:
         return [reader for reader in readers if element in self.sources(reader)]
 
 
-_MUTATORS = {"update", "setdefault", "append", "extend", "insert", "pop", "remove", "clear", "add"}
+_MUTATORS = MUTATORS | {"add"}  # Sets count here too.

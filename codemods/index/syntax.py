@@ -9,6 +9,10 @@ from .module import Module, children
 
 N = TypeVar("N", bound=ast.AST)
 
+MUTATORS = frozenset(
+    "append extend insert pop remove reverse sort clear update setdefault popitem".split()
+)
+"""The methods that change a list or a dict in place."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _NOT_ENTERED = {*FUNCTIONS, ast.ClassDef, ast.Constant, ast.Name}
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda

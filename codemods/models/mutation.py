@@ -3,10 +3,16 @@
 import ast
 
 from ..index.project import Project
-from ..index.syntax import argument, call_of, is_read, last_name, parent, positional_parameters
+from ..index.syntax import (
+    MUTATORS,
+    argument,
+    call_of,
+    is_read,
+    last_name,
+    parent,
+    positional_parameters,
+)
 
-_MUTATORS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "update"}
-_MUTATORS |= {"setdefault", "popitem"}
 # What these return may share its memory with what they are given.
 _SHARING = frozenset(
     """
@@ -28,7 +34,7 @@ def is_altered(project: Project, node: ast.AST) -> bool:
         case ast.Subscript() | ast.Attribute() if outer.value is node and not is_read(outer):
             return True
         case ast.Attribute() if call_of(outer):
-            return outer.attr in _MUTATORS or _is_in_place_name(outer.attr)
+            return outer.attr in MUTATORS or _is_in_place_name(outer.attr)
         case ast.Call() if outer.args[:1] == [node]:
             return _alters_argument(project, outer)
     return isinstance(outer, ast.keyword) and outer.arg == "out"

@@ -26,6 +26,7 @@ def probed(files):
         ("def f():\n    return 1, 2\na, b = f()\nprobe(b)", [2]),
         ("d = {'k': 1, 'j': 5}\nd['k'] = 2\nprobe(d['k'])", [1, 2]),
         ("d = {'k': 1}\nd.update(other)\nprobe(d['k'])", [UNKNOWN]),
+        ("s = [1, 2]\ns.reverse()\nprobe(s)", [UNKNOWN]),
         ("s = [1]\ns.append(2)\nprobe(s)", [UNKNOWN]),
         ("for k, v in {'a': 1, 'b': 2}.items():\n    probe(k)", ["a", "b"]),
         ("class A:\n    def __init__(self, v):\n        self.v = v\nprobe(A(4).v)", [4]),
