@@ -86,9 +86,6 @@ class Project:
     def functions(self, *names: str) -> Iterator[ast.FunctionDef]:
         return self._search("functions", names)
 
-    def method_calls(self, *names: str) -> Iterator[ast.Call]:
-        return filter(None, map(call_of, self.attributes(*names)))
-
     @cached_property
     def ray_references(self) -> dict[str, list[ast.expr]]:
         """Every name and attribute that stands for something of Ray's, by its last dotted part."""

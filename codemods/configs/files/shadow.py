@@ -119,17 +119,6 @@ def python_order(mapping: Node) -> list[tuple[Node | None, Node]]:
     return [*merged, *((key, value) for key, value in pairs if key.shape is not Shape.MERGE)]
 
 
-def holder_in_effect(holder: ast.expr, base: ast.expr | None) -> ast.expr:
-    """Where a mapping's entries enter the config that starts at `base`."""
-    shadow = module_of(holder)
-    if not isinstance(shadow, Shadow):
-        return holder
-    node = shadow.node_of.get(base)
-    if base and node and holder in map(shadow.expression_of.get, merged_into(node)):
-        return base
-    return shadow.merged_at.get(holder, holder)
-
-
 def merged_into(mapping: Node) -> Iterator[Node]:
     pairs = python_order(mapping) if mapping.shape is Shape.MAPPING else []
     for merged in (value.target for key, value in pairs if key is None):

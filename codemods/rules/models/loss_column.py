@@ -4,7 +4,7 @@ from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...models.columns import LOSS_COLUMNS
 from ...models.family import blocked, blockers
-from ...models.model import LOSS_HISTORY, STATE_KEY, models
+from ...models.model import LOSS_HISTORY, models
 
 
 @rule(
@@ -20,20 +20,11 @@ def loss_column(project: Project) -> Iterator[Finding]:
     Add any other column with a learner connector.
     """
     for family, model in models(project).items():
-        known = {
-            "obs",
-            "dones",
-            *LOSS_COLUMNS,
-            *LOSS_HISTORY,
-            *model.views.declared,
-            *model.loss_inputs.stored,
-        }
-        for read in model.loss_inputs.reads:
-            of_state = read.key == "seq_lens" or STATE_KEY.fullmatch(read.key)
-            if read.key not in known and not (of_state and model.is_recurrent):
-                message = (
-                    f"The new train batch has no `{read.key}` column. Add it with a learner "
-                    "connector, and the loss in `compute_self_supervised_loss`."
-                )
-                yield blocked(family, read.node, message)
+        columns = {"obs", "dones", *LOSS_COLUMNS, *LOSS_HISTORY}
+        for read in model.unsupplied_reads(model.loss_inputs, columns):
+            message = (
+                f"The new train batch has no `{read.key}` column. Add it with a learner "
+                "connector, and the loss in `compute_self_supervised_loss`."
+            )
+            yield blocked(family, read.node, message)
     yield from blockers(project, "loss")
