@@ -2,13 +2,12 @@
 
 import ast
 from collections.abc import Iterator
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from ...index.files import Files
 from ...index.module import Module
 from ...index.project import Project, fact
-from ...index.syntax import argument, call_of, dict_items, last_name, parent
+from ...index.syntax import argument, call_of
 from ..algorithms import algorithm_named
 from ..tracing import tracer
 from . import shapes
@@ -19,7 +18,6 @@ from .roles import RESULT_ARGUMENTS, Role, Use, uses_of
 from .shadow import Shadow
 from .sites import EVERY, WRAPPER, Path, Site, Step, load_sites, overlaps
 
-_MERGES = ("update", "update_from_dict", "from_dict")
 _FEEDING: WeakKeyDictionary[Files, set[str]] = WeakKeyDictionary()
 """The files whose loads reached RLlib in stage one. Stage two need not follow the others again."""
 
@@ -77,25 +75,6 @@ def attach(project: Project) -> None:
     _FEEDING[project.files] = {path for site in feeding for path in site.loaded_in}
     known.shadows = {shadow.path: shadow for shadow in roles}
     _connect(project, plain, read, roles)
-    for shadow, sites in known.loaders.items():
-        shadow.merged_at = dict(_merges(project, shadow, sites))
-
-
-def _merges(
-    project: Project, shadow: Shadow, sites: list[Site]
-) -> Iterator[tuple[ast.AST, ast.expr]]:
-    places: dict[ast.AST, list[Any]] = {}
-    for node in (node for site in sites for node in site.held):
-        outer = parent(node)
-        call = parent(outer) if isinstance(outer, ast.keyword) and not outer.arg else None
-        is_merge = isinstance(outer, ast.Call) and last_name(outer) in _MERGES
-        if call or is_merge or (None, node) in (dict_items(outer) or ()):
-            origins = project.flow.origins(node)
-            for origin in (origin for origin in origins if origin in shadow.node_of):
-                places.setdefault(origin, []).append((call or outer) if len(origins) == 1 else None)
-    return (
-        (mapping, found[0]) for mapping, found in places.items() if len(found) == 1 and found[0]
-    )
 
 
 def _joins(site: Site, other: Site) -> bool:

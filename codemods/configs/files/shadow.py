@@ -26,8 +26,6 @@ class Shadow(Module):
         self.document = document
         self.variables: dict[str, Node] = {}
         self.opaque: list[Node] = []
-        self.merged_at: dict[ast.AST, ast.expr] = {}
-        """The one call or dict in the code into which a mapping is always merged."""
         self._names: dict[Node, str] = {}
         lines = []
         nodes = [node for root in document.roots for node in root.walk()]
