@@ -85,6 +85,9 @@ def _follow(decision: Decision, finding: Finding) -> bool:
     if finding.pins:
         finding.pins = False
         return stays == {True}
+    if len(stays) == 2 and finding.if_mixed is not None:
+        finding.changes = finding.if_mixed
+        return bool(finding.changes)
     if len(stays) == 2 and finding.kind is Kind.AUTOMATIC:
         finding.kind = Kind.MANUAL
         finding.message = (

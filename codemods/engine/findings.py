@@ -52,6 +52,8 @@ class Finding:
     code: str = ""
     follows: tuple[Hashable, ...] = ()
     """Anchors that a finding without a unit waits for, without joining or blocking them."""
+    if_mixed: list[Change] | None = None
+    """The changes that suit both stacks, for when only some of `follows` move."""
 
     @property
     def place(self) -> Place:
