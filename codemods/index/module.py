@@ -5,21 +5,13 @@ import contextlib
 import symtable
 import sys
 import warnings
-from collections import defaultdict
 from functools import cached_property
-from operator import attrgetter
 from typing import Any, TypeVar
 
 from .source import Source
+from .walk import walk
 
 N = TypeVar("N", bound=ast.AST)
-
-_LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "module", "level"}
-_LEAF_FIELDS |= {"kind", "type_comment", "type_ignores", "is_async", "simple", "conversion"}
-_LEAF_FIELDS |= {"str", "is_lazy"}
-# These have a field with strings, None or a plain value among the nodes.
-_MIXED = {ast.Dict, ast.arguments, ast.MatchClass, ast.MatchMapping, ast.MatchSingleton}
-_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), ast.Global: (), ast.Nonlocal: ()}
 
 
 def parse(text: str) -> ast.Module:
@@ -43,22 +35,6 @@ def compile_error(text: str) -> str | None:
     return None
 
 
-def children(node: ast.AST) -> list[Any]:
-    """Like `ast.iter_child_nodes`, but faster, and without contexts and operators."""
-    kind = type(node)
-    fields = _FIELDS.get(kind)
-    if fields is None:
-        fields = _FIELDS[kind] = tuple(f for f in kind._fields if f not in _LEAF_FIELDS)
-    found = []
-    for field in fields:
-        value = getattr(node, field)
-        if type(value) is list:
-            found += value
-        elif value is not None:
-            found.append(value)
-    return [n for n in found if isinstance(n, ast.AST)] if kind in _MIXED else found
-
-
 class Module(Source):
     """Raises what `ast.parse` raises. Every table lists its nodes in source order."""
 
@@ -66,58 +42,46 @@ class Module(Source):
         super().__init__(path, text)
         self.tree = parse(text)
         self._ascii = text.isascii()
-        self._by_type: dict[type, list[Any]] = defaultdict(list)
-        # By name, filled on demand by `scopes`: scope -> binders, and binder -> reads.
+        self.names, self.attributes, self.strings, self._others = walk(self.tree, self)
+        # Filled on demand by `scopes`. By name: scope -> binders, and binder -> reads.
         self.scoped_binders: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self.readers: dict[str, dict[ast.AST, list[ast.Name]]] = {}
-        root: Any = self.tree
-        root.parent = None
-        stack, by_type = [root], self._by_type
-        while stack:
-            node = stack.pop()
-            node.home, kind = self, type(node)
-            by_type[kind].append(node)
-            if kind is ast.Attribute:  # Common enough to be spared the general way.
-                node.value.parent = node
-                stack.append(node.value)
-            elif kind is not ast.Name and kind is not ast.Constant:
-                below = children(node)
-                for child in below:
-                    child.parent = node
-                stack += below[::-1]
+        self.definitions: dict[ast.Name, list[ast.AST]] = {}
 
     def nodes(self, kind: type[N]) -> list[N]:
-        return self._by_type.get(kind, [])
-
-    def _grouped(self, kind: type[N], field: str) -> dict[str, list[N]]:
-        groups: dict[str, list[N]] = {}
-        nodes = self.nodes(kind)
-        for key, node in zip(map(attrgetter(field), nodes), nodes, strict=True):
-            if key in groups:
-                groups[key].append(node)
-            elif type(key) is str:
-                groups[key] = [node]
-        return groups
-
-    @cached_property
-    def names(self) -> dict[str, list[ast.Name]]:
-        return self._grouped(ast.Name, "id")
-
-    @cached_property
-    def attributes(self) -> dict[str, list[ast.Attribute]]:
-        return self._grouped(ast.Attribute, "attr")
-
-    @cached_property
-    def strings(self) -> dict[str, list[ast.Constant]]:
-        return self._grouped(ast.Constant, "value")
+        """Of any kind but names, attributes and strings, which have tables of their own."""
+        return self._others.get(kind, [])
 
     @cached_property
     def keywords(self) -> dict[str, list[ast.keyword]]:
-        return self._grouped(ast.keyword, "arg")
+        found: dict[str, list[ast.keyword]] = {}
+        for node in self.nodes(ast.keyword):
+            found.setdefault(node.arg or "", []).append(node)
+        return found
 
     @cached_property
     def functions(self) -> dict[str, list[ast.FunctionDef]]:
-        return self._grouped(ast.FunctionDef, "name")
+        found: dict[str, list[ast.FunctionDef]] = {}
+        for node in self.nodes(ast.FunctionDef):
+            found.setdefault(node.name, []).append(node)
+        return found
+
+    @cached_property
+    def returns(self) -> dict[ast.AST, list[ast.Return]]:
+        """By function."""
+        found: dict[ast.AST, list[ast.Return]] = {}
+        for node in list[Any](self.nodes(ast.Return)):
+            found.setdefault(node.scope, []).append(node)
+        return found
+
+    @cached_property
+    def outward(self) -> dict[str, dict[ast.AST, type]]:
+        """By name: the scopes that declare it `Global` or `Nonlocal`."""
+        found: dict[str, dict[ast.AST, type]] = {}
+        for node in list[Any]((*self.nodes(ast.Global), *self.nodes(ast.Nonlocal))):
+            for name in node.names:
+                found.setdefault(name, {})[node.scope] = type(node)
+        return found
 
     @cached_property
     def declarations(self) -> dict[str, list[ast.AST]]:

@@ -2,33 +2,20 @@
 
 import ast
 from bisect import bisect_left
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from .module import Module, local_name
-from .syntax import FUNCTIONS, ancestors, block_of, module_of, parent, statement_of, within
+from .syntax import ancestors, block_of, module_of, parent, statement_of, within
+from .walk import COMPREHENSIONS
 
-_DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_RUN_AT_ONCE = {ast.ClassDef, *COMPREHENSIONS}
 _UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom)
 _UNCONDITIONAL += (ast.FunctionDef, ast.ClassDef)
 
-
-def scope_of(node: Any) -> ast.AST:
-    """The module, class, function or comprehension in which the node is evaluated or bound."""
-    if isinstance(node, ast.arg):
-        return parent(parent(node))
-    below, child, outer = None, node, node.parent
-    while outer.parent is not None:
-        kind = type(outer)
-        if kind in _DEFINITIONS:
-            if isinstance(child, ast.stmt) or child is outer.body:
-                return outer
-        elif kind in _COMPREHENSIONS:
-            first = outer.generators[0]
-            if not (child is first and below is first.iter):
-                return outer
-        below, child, outer = child, outer, outer.parent
-    return outer
+scope_of: Callable[[Any], ast.AST] = attrgetter("scope")
+"""The module, class, function or comprehension in which the node is evaluated or bound."""
 
 
 def bound_name(binder: Any) -> str:
@@ -51,28 +38,38 @@ def _scoped(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
     if found is not None:
         return found
     found = module.scoped_binders[name] = {}
-    stores = [
-        node
-        for node in module.names.get(name, ())
-        if isinstance(node.ctx, ast.Store)
-        and not (isinstance(parent(node), ast.AnnAssign) and parent(node).value is None)
-    ]
-    shared = {scope_of(n): module.tree for n in module.nodes(ast.Global) if name in n.names}
-    inherited = {scope_of(n) for n in module.nodes(ast.Nonlocal) if name in n.names}
-    for binder in [*module.declarations.get(name, ()), *stores]:
-        scope = scope_of(binder)
-        while scope in inherited and parent(scope) is not None:
-            scope = scope_of(scope)
-        found.setdefault(shared.get(scope, scope), []).append(binder)
-    for binders in found.values():
-        if len(binders) > 1:
-            binders.sort(key=_takes_effect)
+    binders: list[Any] = list(module.declarations.get(name, ()))
+    for node in module.names.get(name, ()):
+        if type(node.ctx) is ast.Store and not _only_annotated(node):
+            binders.append(node)
+    outward = module.outward.get(name)
+    for binder in binders:
+        scope = binder.scope
+        while outward and scope in outward and scope is not module.tree:
+            scope = module.tree if outward[scope] is ast.Global else scope.scope
+        found.setdefault(scope, []).append(binder)
+    if len(found) < len(binders):
+        for own in found.values():
+            if len(own) > 1:
+                own.sort(key=_takes_effect)
     return found
 
 
-def binders_in(scope: ast.AST, name: str) -> list[ast.AST]:
+def _only_annotated(target: Any) -> bool:
+    return type(target.parent) is ast.AnnAssign and target.parent.value is None
+
+
+def binders_in(scope: Any, name: str) -> list[ast.AST]:
     """Everything that binds the name in this scope, in source order."""
-    return _scoped(module_of(scope), name).get(scope, [])
+    return _scoped(scope.home, name).get(scope, [])
+
+
+def is_top_level(binder: Any) -> bool:
+    """Whether it binds a name of its module, which other files can import."""
+    module = binder.scope.home
+    if binder.scope is not module.tree and not module.outward:
+        return False
+    return binder in binders_in(module.tree, bound_name(binder))
 
 
 def final_binders(scope: ast.AST, name: str) -> list[ast.AST]:
@@ -87,32 +84,28 @@ def final_binders(scope: ast.AST, name: str) -> list[ast.AST]:
 
 def definitions(node: ast.Name) -> list[ast.AST]:
     """The bindings that can reach this name: targets, parameters, imports, functions, classes."""
-    own: Any = node
-    found = getattr(own, "definitions", None)
+    module = module_of(node)
+    found = module.definitions.get(node)
     if found is None:
-        found = own.definitions = _definitions(node)
+        found = module.definitions[node] = _definitions(node, _scoped(module, node.id))
     return found
 
 
-def _definitions(node: ast.Name) -> list[ast.AST]:
-    scoped = _scoped(module_of(node), node.id)
-    if not scoped:
-        return []
-    scope = own = scope_of(node)
-    while True:
+def _definitions(node: Any, scoped: dict[ast.AST, list[ast.AST]]) -> list[ast.AST]:
+    scope = own = node.scope
+    while scoped:
         binders = scoped.get(scope)
-        if binders and (scope is own or not isinstance(scope, ast.ClassDef)):
-            if len(binders) == 1 and not isinstance(scope, ast.ClassDef):
+        if binders and type(scope) is not ast.ClassDef:
+            runs_later = scope is not own and type(own) not in _RUN_AT_ONCE
+            if len(binders) == 1 or runs_later:
                 return binders
-            if scope is not own and not isinstance(own, (ast.ClassDef, *_COMPREHENSIONS)):
-                return binders
-            if reaching := _reaching(node, binders, scope):
-                return reaching
-            if not isinstance(scope, ast.ClassDef):
-                return binders
-        if parent(scope) is None:
-            return []
-        scope = scope_of(scope)
+            return _reaching(node, binders, scope) or binders
+        if binders and scope is own and (reaching := _reaching(node, binders, scope)):
+            return reaching
+        if scope.parent is None:
+            break
+        scope = scope.scope
+    return []
 
 
 def _reaching(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[ast.AST]:
@@ -144,9 +137,12 @@ def reads(binder: ast.AST) -> list[ast.Name]:
     index = module.readers.get(name)
     if index is None:
         index = module.readers[name] = {}
+        scoped, known = _scoped(module, name), module.definitions
         for node in module.names.get(name, ()):
-            if not isinstance(node.ctx, ast.Store) or isinstance(parent(node), ast.AugAssign):
-                for definition in definitions(node):
+            if type(node.ctx) is not ast.Store or type(parent(node)) is ast.AugAssign:
+                if node not in known:
+                    known[node] = _definitions(node, scoped)
+                for definition in known[node]:
                     index.setdefault(definition, []).append(node)
     return index.get(binder, [])
 

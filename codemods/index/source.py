@@ -1,8 +1,10 @@
 """The text of one file, with its lines and layout."""
 
+import io
 import re
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 LINE_END = re.compile(r"\r\n|\r|\n")
@@ -19,7 +21,8 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *map(re.Match.end, LINE_END.finditer(self.text))]
+        # The space stands for a last line, which may be empty.
+        return [0, *accumulate(map(len, io.StringIO(self.text + " ", newline="")))][:-1]
 
     @cached_property
     def newline(self) -> str:

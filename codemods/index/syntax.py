@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from .module import Module, children
+from .module import Module
+from .walk import DEFINITIONS, push_children
 
 N = TypeVar("N", bound=ast.AST)
 
@@ -14,13 +15,13 @@ MUTATORS = frozenset(
 )
 """The methods that change a list or a dict in place."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_NOT_ENTERED = {*FUNCTIONS, ast.ClassDef, ast.Constant, ast.Name}
+_NOT_ENTERED = {*DEFINITIONS, ast.Constant, ast.Name}
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 parent: Callable[[Any], Any] = attrgetter("parent")
 """None for a module's root."""
-module_of: Callable[[Any], Module] = attrgetter("home")
+module_of: Callable[[Any], Module] = attrgetter("scope.home")
 
 
 def ancestors(node: Any) -> Iterator[ast.AST]:
@@ -29,7 +30,10 @@ def ancestors(node: Any) -> Iterator[ast.AST]:
 
 
 def enclosing(node: ast.AST, kind: type[N] | tuple[type[N], ...]) -> N | None:
-    return next((outer for outer in ancestors(node) if isinstance(outer, kind)), None)
+    outer = parent(node)
+    while outer is not None and not isinstance(outer, kind):
+        outer = outer.parent
+    return outer
 
 
 def within(node: ast.AST, outer: ast.AST) -> bool:
@@ -113,13 +117,21 @@ def default_of(parameter: ast.arg) -> ast.expr | None:
     return next((default for owner, default in pairs if owner is parameter), None)
 
 
+def _below(node: ast.AST, not_entered: set[type]) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    push_children(node, stack := [])
+    while stack:
+        found.append(node := stack.pop())
+        if type(node) not in not_entered:
+            push_children(node, stack)
+    return found
+
+
 def all_nodes(node: Any) -> list[ast.AST]:
-    """Like `ast.walk`, but faster, remembered, and without contexts and operators."""
+    """The node and all below it, without contexts and operators. The list is remembered."""
     found = getattr(node, "all_nodes", None)
     if found is None:
-        found = node.all_nodes = [node]
-        for current in found:
-            found += children(current)
+        found = node.all_nodes = [node, *_below(node, _NOT_ENTERED - DEFINITIONS)]
     return found
 
 
@@ -127,17 +139,12 @@ def own_nodes(scope: Any) -> Iterator[ast.AST]:
     """All nodes below this one, without the insides of nested functions and classes."""
     found = getattr(scope, "own_nodes", None)
     if found is None:
-        found = scope.own_nodes = []
-        stack = children(scope)[::-1]
-        while stack:
-            found.append(node := stack.pop())
-            if type(node) not in _NOT_ENTERED:
-                stack += children(node)[::-1]
+        found = scope.own_nodes = _below(scope, _NOT_ENTERED)
     return iter(found)
 
 
 def returns(function: Function) -> list[ast.Return]:
-    return [node for node in own_nodes(function) if isinstance(node, ast.Return)]
+    return list(module_of(function).returns.get(function, ()))
 
 
 def has_decorator(function: ast.AST, name: str) -> bool:
