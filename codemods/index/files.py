@@ -21,7 +21,7 @@ class Files:
 
     def __init__(self, texts: Mapping[str, str], skip_nothing: bool = False) -> None:
         self._texts = texts
-        self._skip_nothing = skip_nothing
+        self.skips_nothing = skip_nothing
         self.paths = sorted(texts)
         self.python = [path for path in self.paths if path.endswith(PYTHON)]
         self.changed: dict[str, str] = {}
@@ -30,7 +30,6 @@ class Files:
         """Data files that may matter and cannot be read: the line and the cause."""
         self._sources: dict[str, Source] = {}
         self._imports: dict[str, list[tuple[str | None, str]]] = {}
-        self._import_words: dict[str, set[str]] = {}
         self._holders: dict[bytes, list[str]] = {}
         for path in self.python:
             self._index(path)
@@ -54,7 +53,6 @@ class Files:
         """Later questions see this version. The word index only grows, as it only rules out."""
         self.changed[source.path] = source.text
         self._imports.pop(source.path, None)
-        self._import_words.pop(source.path, None)
         self._sources[source.path] = source
         if isinstance(source, Module):
             self._index(source.path)
@@ -64,17 +62,6 @@ class Files:
         if path not in self._imports:
             self._imports[path] = lexical.imports(self.text(path))
         return self._imports[path]
-
-    def may_import(self, path: str, target: str) -> bool:
-        """A filter: whether one file's imports name another, or a package that it is in."""
-        if self._skip_nothing:
-            return True
-        if path not in self._import_words:
-            spelled = ".".join(f"{source or ''}.{name}" for source, name in self.imports(path))
-            self._import_words[path] = set(spelled.split("."))
-        words = self._import_words[path]
-        *packages, own = target.removesuffix(".py").removesuffix("/__init__").split("/")
-        return own in words or (f".{own}" in self.text(path) and not words.isdisjoint(packages))
 
     def source(self, path: str) -> Source:
         """A `Module` if the file is Python and parses."""
@@ -88,12 +75,14 @@ class Files:
 
     def holding(self, *words: str) -> set[str]:
         """Paths of the Python files with one of these whole words, also in comments and strings."""
-        keys = (word.encode(errors="replace") for word in words)
-        return set().union(*(self._holders.get(key, ()) for key in keys))
+        found: set[str] = set()
+        for word in words:
+            found.update(self._holders.get(word.encode(errors="replace"), ()))
+        return found
 
     def candidates(self, *words: str) -> set[str]:
         """Like `holding`, for use as a filter that must not change any result."""
-        return set(self.python) if self._skip_nothing else self.holding(*words)
+        return set(self.python) if self.skips_nothing else self.holding(*words)
 
     def modules(self, paths: Iterable[str]) -> list[Module]:
         sources = (self.source(path) for path in sorted(paths))

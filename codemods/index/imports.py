@@ -39,7 +39,8 @@ class Imports:
         self._roots: dict[str, list[str]] = {}
         for stem in sorted({*(path[:-3] for path in self._paths), *self._folders} - {""}):
             folder, name = posixpath.split(stem)
-            self._roots.setdefault(name, []).append(folder)
+            if name not in LIBRARIES:
+                self._roots.setdefault(name, []).append(folder)
         self._namespaces: dict[str, Module] = {}
         self._found: dict[tuple[str, str, int], Found | None] = {}
 
@@ -80,7 +81,7 @@ class Imports:
     def _stems(self, dotted: str, importer: str, level: int) -> list[tuple[str, str | None]]:
         """Where the module may be, likeliest first, each with its root."""
         top = dotted.partition(".")[0]
-        if not level and (top in LIBRARIES or top not in self._roots):
+        if not level and top not in self._roots:
             return []
         above, relative = folders_above(importer), dotted.replace(".", "/")
         if level:
@@ -92,6 +93,12 @@ class Imports:
         far = [root for root in roots if root not in near and not self.is_package(root)]
         far.sort(key=lambda root: -len(posixpath.commonpath([root, importer])))
         return [(posixpath.join(root, relative), root) for root in (*near, *far)]
+
+    def may_be_own(self, alias: ast.alias) -> bool:
+        """A quick test that rules out most imports of libraries."""
+        statement = parent(alias)
+        dotted = alias.name if type(statement) is ast.Import else statement.module or ""
+        return bool(getattr(statement, "level", 0)) or dotted.partition(".")[0] in self._roots
 
     def names_a_definition(self, alias: ast.alias) -> bool:
         """Whether the text alone shows that this imports a class or function of the project."""

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 
 _STRING_OR_COMMENT = re.compile(
     r"#[^\r\n]*"
-    r'|"""(?:[^"\\]|\\.|"(?!""))*?"""'
-    r"|'''(?:[^'\\]|\\.|'(?!''))*?'''"
-    r'|"(?:[^"\\\r\n]|\\\r\n|\\.)*"'
-    r"|'(?:[^'\\\r\n]|\\\r\n|\\.)*'",
+    r'|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'
+    r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
+    r'|"[^"\\\r\n]*(?:(?:\\\r\n|\\.)[^"\\\r\n]*)*"'
+    r"|'[^'\\\r\n]*(?:(?:\\\r\n|\\.)[^'\\\r\n]*)*'",
     re.DOTALL,
 )
-_GAP = r"(?:[ \t]|\\\r?\n)"
+_CONTINUED = r"(?:\\\r?\n{0}*)*"
+_SOURCE, _NAMES = (rf"{chars}*{_CONTINUED.format(chars)}" for chars in (r"[\w. \t]", r"[\w.,* \t]"))
+_AFTER_IMPORT = rf"(?<!\wimport)\b({_NAMES}(?:\((?:#[^\r\n]*|[^)#])*\))?)"
+# Each branch starts with a fixed character, which lets the search skip ahead.
 _IMPORT = re.compile(
-    rf"{_STRING_OR_COMMENT.pattern}|(?:from(?<!\wfrom)\b((?:[\w.]|{_GAP})+?))?import(?<!\wimport)\b"
-    rf"((?:[\w.,*]|{_GAP})*(?:\((?:#[^\r\n]*|[^)#])*\))?)",
+    rf"{_STRING_OR_COMMENT.pattern}|from(?<!\wfrom)\b({_SOURCE})import{_AFTER_IMPORT}"
+    rf"|import{_AFTER_IMPORT}",
     re.DOTALL,
 )
 _IMPORTED = re.compile(r"#[^\r\n]*|\bas\b[\s\\]+\w+|([\w.*]+)")
@@ -34,12 +37,14 @@ def imports(text: str) -> list[tuple[str | None, str]]:
     """For each imported name: what follows `from`, if anything, and the name."""
     found = []
     last = text.rfind("import")
+    while last > 0 and text[last + 6 : last + 7].isalpha():  # "important", "imported"
+        last = text.rfind("import", 0, last)
     for match in _IMPORT.finditer(text):
         if match.start() > last:
             break
-        if match[2]:
-            source = match[1] and re.sub(r"[\s\\]", "", match[1])
-            found += ((source, name) for name in _IMPORTED.findall(match[2]) if name)
+        if match.lastindex:
+            source = match[1] and "".join(match[1].replace("\\", "").split())
+            found += [(source, name) for name in _IMPORTED.findall(match[match.lastindex]) if name]
     return found
 
 

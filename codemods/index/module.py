@@ -75,6 +75,10 @@ class Module(Source):
         return found
 
     @cached_property
+    def stars(self) -> list[ast.alias]:
+        return [alias for alias in self.nodes(ast.alias) if alias.name == "*"]
+
+    @cached_property
     def outward(self) -> dict[str, dict[ast.AST, type]]:
         """By name: the scopes that declare it `Global` or `Nonlocal`."""
         found: dict[str, dict[ast.AST, type]] = {}

@@ -2,15 +2,19 @@
 
 import ast
 import builtins
+import re
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cache
+from typing import Any
 
 from .files import Files
-from .imports import Imports, import_word, imported_name
+from .importers import Importers
+from .imports import Imports, imported_name
 from .module import Module
-from .scopes import binders_in, bound_name, definitions, final_binders, reads
+from .scopes import bound_name, definitions, final_binders, is_top_level, reads
 from .syntax import is_read, module_of, parent
 
+_NAMING = {ast.Name, ast.Attribute, ast.alias}
 _BUILTINS = set(dir(builtins))
 _TRY_IMPORTS = {
     "try_import_torch": ("torch", "torch.nn"),
@@ -20,19 +24,19 @@ _TRY_IMPORTS = {
 
 @cache
 def fits(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    # The test of the ends spares most patterns their compilation.
+    likely = (p for p in patterns if name.endswith(re.split(r"[]*]", p)[-1]))
+    return any(fnmatchcase(name, pattern) for pattern in likely)
 
 
 class Names:
     def __init__(self, files: Files, imports: Imports) -> None:
-        self._files = files
+        self._importers = Importers(files, imports)
         self._imports = imports
         self._qualified: dict[ast.AST, str | None] = {}
         self._resolved: dict[ast.AST, list[ast.AST]] = {}
         self._references: dict[ast.AST, list[ast.AST]] = {}
-        self._resolving: set[ast.AST] = set()
-        self._mentioners_of: dict[str, set[str]] = {}
-        self._exporters: dict[str, set[str]] = {}
+        self._targets: dict[ast.AST, list[ast.AST]] = {}
 
     def member(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> list[ast.AST]:
         """What `module.name` is: top-level binders, or the tree of a submodule."""
@@ -45,26 +49,26 @@ class Names:
         return [submodule.tree] if submodule else []
 
     def _starred(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> list[ast.AST]:
-        for star in reversed(module.declarations.get("*", ())):
-            source = self._imports.source_of(star) if isinstance(star, ast.alias) else None
+        for star in reversed(module.stars):
+            source = self._imports.source_of(star)
             if source and (found := self.member(source.module, name, (*seen, module))):
                 return found
         return []
 
-    def targets(self, node: ast.AST) -> list[ast.AST]:
+    def targets(self, node: Any) -> list[ast.AST]:
         """One step from a name, an import or a module's attribute to what binds it."""
-        if isinstance(node, ast.Name):
+        kind = type(node)
+        if kind is ast.Name:
             return definitions(node) or self._starred(module_of(node), node.id)
-        if isinstance(node, ast.alias):
-            return self._imported(node)
-        if isinstance(node, ast.Attribute):
-            if node in self._resolving:  # As in a loop over `env = env.env`.
-                return []
-            self._resolving.add(node)
-            owners = [owner for owner in self.resolve(node.value) if isinstance(owner, ast.Module)]
-            self._resolving.remove(node)
-            return [found for owner in owners for found in self.member(module_of(owner), node.attr)]
-        return []
+        found = self._targets.get(node)
+        if found is None and kind is ast.alias:
+            found = self._targets[node] = self._imported(node)
+        elif found is None and kind is ast.Attribute:
+            found = self._targets[node] = []  # Ends cycles, as in a loop over `env = env.env`.
+            for owner in self.resolve(node.value):
+                if type(owner) is ast.Module:
+                    found += self.member(module_of(owner), node.attr)
+        return found or []
 
     def _imported(self, alias: ast.alias) -> list[ast.AST]:
         if isinstance(parent(alias), ast.Import):
@@ -80,62 +84,78 @@ class Names:
 
     def resolve(self, node: ast.AST) -> list[ast.AST]:
         """Follows imports and plain aliases (`B = A`) to classes, functions, modules or binders."""
-        if node not in self._resolved:
+        found = self._resolved.get(node)
+        if found is None:
             self._resolved[node] = []  # Ends cycles, as in `a = a.b`.
-            self._resolved[node] = self._resolve(node)
-        return list(self._resolved[node])
+            found = self._resolved[node] = self._resolve(node)
+        return list(found)
 
-    def _resolve(self, node: ast.AST) -> list[ast.AST]:
+    def _resolve(self, node: Any) -> list[ast.AST]:
         found: list[ast.AST] = []
         seen, stack = {node}, [node]
         while stack:
             current = stack.pop()
-            if isinstance(current, ast.Name) and isinstance(current.ctx, ast.Store):
+            if type(current) is ast.Name and type(current.ctx) is ast.Store:
                 statement = parent(current)
-                value = statement.value if isinstance(statement, ast.Assign) else None
-                steps = [value] if isinstance(value, ast.Name | ast.Attribute) else []
+                is_alias = type(statement) is ast.Assign and type(statement.value) in _NAMING
+                steps = [statement.value] if is_alias else []
             else:
-                steps = self.targets(current)
+                steps = self.targets(current) if type(current) in _NAMING else []
             if not steps:
                 found.append(current)
-                continue
-            stack.extend(step for step in reversed(steps) if step not in seen)
-            seen.update(steps)
+            for step in steps[::-1]:
+                if step not in seen:
+                    seen.add(step)
+                    stack.append(step)
         return found
 
     def qualified(self, node: ast.AST) -> str | None:
         """The library name that an expression or import stands for, such as `torch.nn.Linear`."""
-        if not isinstance(node, ast.Name | ast.Attribute | ast.alias):
+        known = self._qualified
+        if node in known:
+            return known[node]
+        if type(node) not in _NAMING:
             return None
-        if node not in self._qualified:
-            self._qualified[node] = None  # Ends cycles.
-            self._qualified[node] = self._qualify(node)
-        return self._qualified[node]
+        known[node] = None  # Ends cycles.
+        found = known[node] = self._qualify(node)
+        return found
 
-    def _qualify(self, node: ast.Name | ast.Attribute | ast.alias) -> str | None:
-        if isinstance(node, ast.Attribute) and (owner := self.qualified(node.value)):
+    def _qualify(self, node: Any) -> str | None:
+        kind = type(node)
+        if kind is ast.alias:
+            return self._qualify_import(node)
+        if kind is ast.Attribute and (owner := self.qualified(node.value)):
             return f"{owner}.{node.attr}"
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        if kind is ast.Name and type(node.ctx) is ast.Store:
             return self._assigned(node)
-        if isinstance(node, ast.alias) and self._imports.names_a_definition(node):
-            return None
         if targets := self.targets(node):
-            # Fallbacks such as `except ImportError: torch = None` do not count.
-            names = [self.qualified(target) for target in targets if not _is_fallback(target)]
-            agree = len({name and name.rpartition(".")[2] for name in names}) == 1
-            imported = all(isinstance(target, ast.alias) for target in targets)
-            return names[0] if agree or (imported and all(names)) else None
-        if isinstance(node, ast.alias):
-            if self._imports.source_of(node):
-                return None
-            plain = isinstance(parent(node), ast.Import) and not node.asname
-            return bound_name(node) if plain else imported_name(node)
-        if isinstance(node, ast.Name) and node.id not in _BUILTINS:
-            stars = module_of(node).declarations.get("*", ())
-            for name in (imported_name(s) for s in stars if isinstance(s, ast.alias)):
-                if name.startswith(("ray.", "gym")):
+            return self._agreed(targets)
+        if kind is ast.Name and node.id not in _BUILTINS:
+            for star in module_of(node).stars:
+                if (name := imported_name(star)).startswith(("ray.", "gym")):
                     return name[:-1] + node.id
         return None
+
+    def _qualify_import(self, alias: ast.alias) -> str | None:
+        if self._imports.may_be_own(alias):
+            if self._imports.names_a_definition(alias):
+                return None
+            if targets := self.targets(alias):
+                return self._agreed(targets)
+            if self._imports.source_of(alias):
+                return None
+        plain = type(parent(alias)) is ast.Import and not alias.asname
+        return bound_name(alias) if plain else imported_name(alias)
+
+    def _agreed(self, targets: list[ast.AST]) -> str | None:
+        if len(targets) == 1:
+            return self.qualified(targets[0])
+        # Fallbacks such as `except ImportError: torch = None` do not count.
+        names = [self.qualified(target) for target in targets if not _is_fallback(target)]
+        if not names or None in names:
+            return None
+        agree = len({str(name).rpartition(".")[2] for name in names}) == 1
+        return names[0] if agree or all(type(t) is ast.alias for t in targets) else None
 
     def _assigned(self, target: ast.Name) -> str | None:
         outer = parent(target)
@@ -157,52 +177,24 @@ class Names:
 
     def references(self, binder: ast.AST) -> list[ast.AST]:
         """One step forward: the names, imports and module attributes that can read a binding."""
-        if binder not in self._references:
-            self._references[binder] = [*reads(binder), *self._foreign_references(binder)]
-        return self._references[binder]
+        found = self._references.get(binder)
+        if found is None:
+            found = reads(binder)
+            if is_top_level(binder):
+                found = found + self._foreign_references(binder)
+            self._references[binder] = found
+        return found
 
     def _foreign_references(self, binder: ast.AST) -> list[ast.AST]:
-        home, name = module_of(binder), bound_name(binder)
-        if isinstance(binder, ast.arg) or binder not in binders_in(home.tree, name):
-            return []
-        near = self._mentioners(home)
-        paths = [p for p in near and near & self._files.candidates(name) if self._reaches(p, home)]
+        name = bound_name(binder)
         found: list[ast.AST] = []
-        for module in self._files.modules(paths):
+        for module in self._importers.of(module_of(binder), name):
             nodes: list[ast.AST] = [a for a in module.nodes(ast.alias) if a.name == name]
             nodes += module.attributes.get(name, ())
-            if "*" in module.declarations:
+            if module.stars:
                 nodes += filter(is_read, module.names.get(name, ()))
             found += (node for node in nodes if binder in self.targets(node))
         return found
-
-    def _mentioners(self, home: Module) -> set[str]:
-        """The other files that spell this one's name, or belong to its package."""
-        if home.path not in self._mentioners_of:
-            paths = self._files.candidates(*map(import_word, self._exporting(home)))
-            if home.path.endswith("__init__.py"):
-                paths.update(path for path in self._files.python if _is_inside(path, home))
-            self._mentioners_of[home.path] = paths - {home.path}
-        return self._mentioners_of[home.path]
-
-    def _reaches(self, path: str, home: Module) -> bool:
-        exporters = self._exporting(home)
-        return _is_inside(path, home) or any(self._files.may_import(path, e) for e in exporters)
-
-    @cached_property
-    def _starring(self) -> set[str]:
-        return {path for path in self._files.python if "import *" in self._files.text(path)}
-
-    def _exporting(self, home: Module) -> set[str]:
-        """A file that reaches into `home` names one of these: it, or one that imports * of it."""
-        if home.path not in self._exporters:
-            word = import_word(home.path)
-            paths = self._exporters[home.path] = {home.path}
-            for module in self._files.modules(self._files.holding(word) & self._starring):
-                stars = (s for s in module.declarations.get("*", ()) if isinstance(s, ast.alias))
-                if any((s := self._imports.source_of(star)) and s.module is home for star in stars):
-                    paths |= self._exporting(module)
-        return self._exporters[home.path]
 
 
 def _is_fallback(binder: ast.AST) -> bool:
@@ -213,7 +205,3 @@ def _is_fallback(binder: ast.AST) -> bool:
         and statement.value.value is None
         and isinstance(parent(statement), ast.ExceptHandler | ast.If | ast.Module)
     )
-
-
-def _is_inside(path: str, package: Module) -> bool:
-    return path.startswith(package.path.removesuffix("__init__.py"))

@@ -94,8 +94,10 @@ class Project:
         for module in self.ray_modules:
             # Re-exports are reached from where they are made, so no other import is followed.
             queue += (a for a in module.nodes(ast.alias) if imported_name(a).split(".")[0] == "ray")
-            if "*" in module.declarations:
-                queue += (node for nodes in module.names.values() for node in nodes if is_read(node))
+            if module.stars:
+                queue += (
+                    node for nodes in module.names.values() for node in nodes if is_read(node)
+                )
         seen: set[ast.AST] = set()
         for node in queue:
             if node in seen:
