@@ -75,7 +75,7 @@ class Classes:
         return self._mro[cls]
 
     def own_mro(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
-        return [base for base in self.mro(cls) if isinstance(base, ast.ClassDef)]
+        return [base for base in self.mro(cls) if not isinstance(base, str)]
 
     def inherits(self, cls: ast.ClassDef, *patterns: str) -> bool:
         """Whether a library ancestor fits a pattern such as `ray.rllib.*DefaultCallbacks`."""

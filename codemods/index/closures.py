@@ -2,35 +2,43 @@
 
 import ast
 from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
-Nodes = list[ast.AST]
-Compute = Callable[[ast.AST], Nodes]
-
-_UNDER_WAY: Nodes = []
+T = TypeVar("T")
 
 
-class Closures:
-    def __init__(self) -> None:
-        self._known: dict[tuple[Compute, ast.AST], Nodes] = {}
-        self._cycles_met = 0
+class Cycles:
+    """Counts the times that a question led back to itself."""
 
-    def step(self, known: dict[ast.AST, Nodes], compute: Compute, node: ast.AST) -> Nodes:
-        """In a cycle, the node counts as leading nowhere."""
-        found = known.get(node)
-        if found is None:
-            known[node] = _UNDER_WAY
-            found = known[node] = compute(node)
-        elif found is _UNDER_WAY:
-            self._cycles_met += 1
+    met = 0
+
+
+class Steps(dict[ast.AST, list[ast.AST]]):
+    """In a cycle, a node counts as leading nowhere."""
+
+    def __init__(self, compute: Callable[[Any], list[ast.AST]], cycles: Cycles) -> None:
+        self._compute, self._cycles = compute, cycles
+        self._under_way: set[ast.AST] = set()
+
+    def __missing__(self, node: ast.AST) -> list[ast.AST]:
+        if node in self._under_way:
+            self._cycles.met += 1
             return []
+        self._under_way.add(node)
+        found = self[node] = self._compute(node)
+        self._under_way.remove(node)
         return found
 
-    def get(self, compute: Compute, node: ast.AST) -> Nodes:
-        """A list of the caller's own. An answer that a cycle cut short is not kept."""
-        found = self._known.get((compute, node))
-        if found is None:
-            before = self._cycles_met
-            found = compute(node)
-            if self._cycles_met == before:
-                self._known[compute, node] = found
-        return list(found)
+
+class Answers(dict[Any, T], Generic[T]):
+    """An answer that a cycle cut short is not kept."""
+
+    def __init__(self, compute: Callable[[Any], T], cycles: Cycles) -> None:
+        self._compute, self._cycles = compute, cycles
+
+    def __missing__(self, question: Any) -> T:
+        before = self._cycles.met
+        found = self._compute(question)
+        if self._cycles.met == before:
+            self[question] = found
+        return found

@@ -15,6 +15,7 @@ MUTATORS = frozenset(
 )
 """The methods that change a list or a dict in place."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_METHODS = {ast.FunctionDef, ast.AsyncFunctionDef}
 _NOT_ENTERED = {*DEFINITIONS, ast.Constant, ast.Name}
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -83,7 +84,7 @@ def is_name(node: ast.AST | None, name: str | None) -> bool:
 
 
 def is_read(node: ast.AST) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Load)
+    return type(getattr(node, "ctx", None)) is ast.Load
 
 
 def call_of(node: ast.AST) -> ast.Call | None:
@@ -148,20 +149,26 @@ def returns(function: Function) -> list[ast.Return]:
 
 
 def has_decorator(function: ast.AST, name: str) -> bool:
-    return any(last_name(node) == name for node in getattr(function, "decorator_list", ()))
+    return name in map(last_name, getattr(function, "decorator_list", ()))
 
 
-def self_parameter(function: ast.AST) -> ast.arg | None:
+def self_parameter(function: Any) -> ast.arg | None:
     """The first parameter of a method."""
-    if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+    if type(function) not in _METHODS or type(function.parent) is not ast.ClassDef:
         return None
-    if not isinstance(parent(function), ast.ClassDef) or has_decorator(function, "staticmethod"):
+    if function.decorator_list and has_decorator(function, "staticmethod"):
         return None
-    return next(iter(positional_parameters(function)), None)
+    parameters = function.args.posonlyargs or function.args.args
+    return parameters[0] if parameters else None
 
 
 def is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and text_of(statement.value) is not None
+
+
+def is_dict(node: ast.AST) -> bool:
+    """`{...}` or `dict(...)`."""
+    return type(node) is ast.Dict or (type(node) is ast.Call and is_name(node.func, "dict"))
 
 
 def dict_items(node: ast.AST) -> list[tuple[ast.expr | str | None, ast.expr]] | None:
