@@ -18,9 +18,10 @@ from ..index.syntax import (
     module_of,
     parent,
     returns,
+    text_of,
 )
 from .algorithms import algorithm_class
-from .files.separate import of_same_experiment, separated, untraced_experiments
+from .files.separate import in_data, of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, TELLING, canonical
 from .launches import Launch, launches, trainables_of
 from .links import is_linked
@@ -69,6 +70,10 @@ def _unlaunched(project: Project) -> Iterator[ast.AST]:
                 items = dict_items(parent(use)) or []
                 if ("model", use) in items and any(key in TELLING for key, _ in items):
                     yield parent(use)
+    for node in project.strings("rl_module_spec", "_model_config"):  # The same after the move.
+        keys = {key for key, _ in dict_items(parent(node)) or ()}
+        if text_of(node) in keys and keys & TELLING and not in_data(node):
+            yield parent(node)
 
 
 def _whole_configs(project: Project, seen: set[ast.AST]) -> Iterator[Settings]:

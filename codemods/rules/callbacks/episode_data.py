@@ -121,7 +121,7 @@ def log_at_the_end(family: Family, project: Project) -> Iterator[tuple[ast.AST, 
     for cls in family.classes:
         bases = project.classes.own_mro(cls)[1:]
         is_first = project.classes.inherits(cls, "ray.*") and not any(
-            project.classes.inherits(base, "ray.*") for base in bases
+            project.classes.inherits(base, "ray.*") for base in bases if base in family.classes
         )
         below = project.classes.descendants(cls)
         if is_first and not all(project.classes.member(one, "on_episode_end") for one in below):

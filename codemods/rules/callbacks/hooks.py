@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...configs.runs import Run, runs, runs_near
+from ...configs.callback_users import BASES, users_of
+from ...configs.runs import runs, runs_near
 from ...engine.units import Units
 from ...index.project import Project, fact
 from ...index.syntax import (
@@ -22,9 +23,10 @@ from ...index.syntax import (
 )
 from ..results.owners import Owners, is_generated
 
-BASES = ("ray.rllib.*DefaultCallbacks", "ray.rllib.*RLlibCallback")
 EPISODE_HOOKS = ("on_episode_created", "on_episode_start", "on_episode_step", "on_episode_end")
 RUNNER_HOOKS = (*EPISODE_HOOKS, "on_sample_end")
+_ALGORITHM_HOOKS = ("on_train_result", "on_algorithm_init", "on_checkpoint_loaded")
+_ALGORITHM_HOOKS += ("on_evaluate_start", "on_evaluate_end")
 OLD_PARAMETERS = ("worker", "base_env", "policies")
 NEW_PARAMETERS = ("env_runner", "metrics_logger", "env", "rl_module", "prev_episode_chunks")
 
@@ -120,10 +122,16 @@ def families(project: Project) -> list[Family]:
 
 @fact
 def families_with_owners(project: Project) -> list[Family]:
-    found = list(families(project))
-    named = {run: _named_classes(project, run) for run in runs(project)} if found else {}
+    found: list[Family] = []
+    for whole in families(project):
+        # A base that only acts on the algorithm does not tie its users to those of its subclasses.
+        hooked = {parent(h.function) for h in whole.hooks if h.name not in _ALGORITHM_HOOKS}
+        sampling = [c for c in whole.classes if hooked & {*project.classes.own_mro(c)}]
+        named_elsewhere = not hooked <= {*whole.classes}
+        found.append(Family(whole.classes if named_elsewhere else sampling, whole.hooks))
+    found = [family for family in found if family.classes]
     for family in found:
-        family.owners = _owners(project, family, named)
+        family.owners = _owners(project, family)
     for run in runs(project) if project.files.holding(*RUNNER_HOOKS) else ():
         given = ((name, value) for name in RUNNER_HOOKS for value in run.setting(name))
         if hooks := [hook for name, value in given for hook in _functions(project, name, value)]:
@@ -131,53 +139,10 @@ def families_with_owners(project: Project) -> list[Family]:
     return found
 
 
-def _named_classes(project: Project, run: Run) -> list[ast.AST | None]:
-    """The classes in a run's `callbacks`; None for whatever cannot be followed."""
-
-    def parts(node: ast.AST) -> list[ast.AST] | None:
-        if isinstance(node, ast.List | ast.Tuple):
-            appended = (parent(parent(use)) for use in project.flow.uses(node))
-            calls = (c for c in appended if last_name(c) in ("append", "extend", "insert"))
-            return [*node.elts, *(given for c in calls for given in getattr(c, "args", ()))]
-        if isinstance(node, ast.Lambda):
-            return [node.body]
-        if isinstance(node, ast.Starred):
-            return [node.value]
-        if isinstance(node, ast.BinOp):
-            return [node.left, node.right]
-        if isinstance(node, ast.Call) and last_name(node) in ("partial", "make_multi_callbacks"):
-            return list(node.args[:1])
-        if isinstance(node, ast.Call) and (cls := project.flow.class_of(node)):
-            return [cls]
-        return None
-
-    given = [*run.setting("callbacks"), *(e.value for e in run.evaluation.find("callbacks"))]
-    origins = [o for value in given for o in project.flow.origins(value, parts)]
-    known = (o for o in origins if not project.names.qualified(o) and not hasattr(o, "elts"))
-    found: list[ast.AST | None] = [o if isinstance(o, ast.ClassDef) else None for o in known]
-    return found if run.settings.complete else [*found, None]
-
-
-def _owners(project: Project, family: Family, named: dict[Run, list]) -> Owners:
+def _owners(project: Project, family: Family) -> Owners:
     anchors = (family.classes[0],)
-    traced = [run for run, classes in named.items() if set(classes) & set(family.classes)]
-    mentions = [
-        use
-        for cls in family.classes
-        for use in project.flow.uses(cls)
-        if isinstance(use, ast.expr) and not isinstance(parent(use), ast.ClassDef | ast.Attribute)
-    ]
-    mentions += (
-        node
-        for cls in family.classes
-        for module in project.mentioning(cls.name)
-        for text, nodes in module.strings.items()
-        for node in (nodes if text.rpartition(".")[2] == cls.name else ())
-    )
-    near = dict.fromkeys(run for node in mentions for run in runs_near(project, node))
-    unclear = [run for run in near if None in named[run]]
-    if found := dict.fromkeys([*traced, *unclear]) or near:
-        return Owners(tuple(found), anchors=anchors)
+    if users := users_of(project, family.classes):
+        return Owners(tuple(users), anchors=anchors)
     # No Python code uses it. It may be named in a data file, or be left over.
     if any(cls.name in text for cls in family.classes for text in _data_files(project)):
         return Owners(tuple(runs_near(project, family.classes[0])), anchors=anchors)

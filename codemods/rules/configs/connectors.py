@@ -10,6 +10,7 @@ from ...configs.settings import Entry
 from ...engine.edits import block, code, operand, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
+from ..results.logged_results import counting_trained_steps
 
 _SAMPLING, _LEARNING = "env_to_module_connector", "learner_connector"
 _PARAMETERS = {_SAMPLING: "env, spaces=None, device=None", _LEARNING: "obs_space, action_space"}
@@ -44,6 +45,8 @@ def connectors(project: Project) -> Iterator[Finding]:
             ("clip_rewards", 0, _LEARNING),
         ):
             after = [last[key]] if needs_history else []
+            counts = key == _LEARNING and run in counting_trained_steps(project)
+            after += [f"{block('count_trained_steps', 'CountTrainedSteps')}()"] if counts else []
             entries = run.settings.find(old)
             on = [entry for entry in entries if not only(project, entry.value, off, None)]
             yield from (
@@ -57,6 +60,8 @@ def connectors(project: Project) -> Iterator[Finding]:
             if after and not (on and run.always_sets(old)):
                 site = plan.site if plan and not on else None
                 message = "The module reads earlier steps, which a connector now supplies."
+                if not needs_history:
+                    message = "A connector now counts the steps that are trained on."
                 yield from beside(run, site, key, _factory(key, after), message)
             for entry in run.evaluation.find(old):
                 if old == "observation_filter" and (on or not only(project, entry.value, off)):

@@ -3,13 +3,15 @@ from collections.abc import Iterator
 
 from ...configs.links import is_linked
 from ...configs.model_plan import Mode, model_plans
+from ...configs.policies_text import is_reference
 from ...configs.registry import Registration, is_tensorflow, registrations
 from ...configs.runs import Run, runs
-from ...engine.edits import Change, block, code, drop_import, remove, replace
+from ...engine.edits import Change, block, code, drop_import, insert_after, remove, replace
 from ...engine.findings import Finding, Link, Stage, automatic, link, rule
 from ...index.module import Module
 from ...index.project import Project
-from ...index.syntax import module_of, parent
+from ...index.syntax import block_of, module_of, parent, statement_of
+from ..results.owners import is_block
 
 
 @rule(
@@ -21,7 +23,8 @@ from ...index.syntax import module_of, parent
 def model_registration(project: Project) -> Iterator[Finding | Link]:
     """A registration goes, or becomes `register_model` if a name is picked at run time.
 
-    The new stack does not look into the catalog.
+    The new stack does not look into the catalog. A call that registers several models does not tie
+    them together: while only some have moved, `register_model` stands beside it.
     """
     modes: dict[Registration, set[Mode]] = {}
     for plan in model_plans(project):
@@ -37,18 +40,46 @@ def model_registration(project: Project) -> Iterator[Finding | Link]:
         # A config that cannot be traced may name what is registered where it runs.
         naming = [run for run in unseen if _can_see(run, module_of(call))]
         naming = [] if registration in modes else naming
-        # One that cannot be pinned fails either way, and holds back no model that others use.
-        spare = in_use.isdisjoint(classes)
-        yield link(*classes, *(run.anchor for run in naming if spare or run.settings.bases))
-        kept = naming or Mode.CHOSEN in modes.get(registration, ())
-        if kept or not isinstance(parent(call), ast.Expr) or _is_in_loop(call):
+        kept = bool(naming) or Mode.CHOSEN in modes.get(registration, ())
+        is_statement = isinstance(parent(call), ast.Expr)
+        twin = _twin(project, call)
+        if not twin and (kept or not is_statement or _is_in_loop(call)):
             message = "`register_custom_model` is now `register_model`."
-            yield automatic(call, message, _replaced(call), classes)
+            finding = automatic(call, message, _replaced(call), classes)
         else:
             changes = [remove(parent(call)), *_unused_imports(project, registration)]
-            yield automatic(
-                call, "Specs name the class, so it is not registered.", changes, classes
-            )
+            message = "Specs name the class, so it is not registered."
+            finding = automatic(call, message, changes, classes)
+        apart = is_statement and _serves_several_names(registration)
+        for group in [[cls] for cls in classes] if apart else [classes]:
+            # One that cannot be pinned fails either way, and holds back no model that others use.
+            spare = in_use.isdisjoint(group)
+            yield link(*group, *(run.anchor for run in naming if spare or run.settings.bases))
+        if apart:
+            finding.unit, finding.follows = (), tuple(classes)
+            finding.if_mixed = [_added_twin(registration)] if kept and not twin else []
+        yield finding
+
+
+def _serves_several_names(registration: Registration) -> bool:
+    """Whether each class has a name of its own, and the arguments can be evaluated twice."""
+    call, names = registration.call, registration.names
+    several = len(registration.classes.own) > 1 and (names is None or len(names) > 1)
+    return several and len(call.args) == 2 and all(map(is_reference, call.args))
+
+
+def _twin(project: Project, call: ast.Call) -> bool:
+    """Whether `register_model` stands next to it, since some of its classes moved earlier."""
+    statement = statement_of(call)
+    following = block_of(statement)[block_of(statement).index(statement) + 1 :][:1]
+    callees = (getattr(getattr(other, "value", None), "func", other) for other in following)
+    return any(is_block(project, callee, "register_model") for callee in callees)
+
+
+def _added_twin(registration: Registration) -> Change:
+    call = registration.call
+    text = f"{block('chosen_model', 'register_model')}({', '.join(map(code, call.args))})"
+    return insert_after(statement_of(call), text)
 
 
 def _can_see(run: Run, module: Module) -> bool:

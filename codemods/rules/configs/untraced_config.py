@@ -1,8 +1,11 @@
 from collections.abc import Iterator
 
 from ...configs.rewrites import blocker, movable_runs
-from ...engine.findings import Finding, Stage, rule
+from ...configs.runs import Run, runs
+from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
+
+_MODEL_KEYS = ("model", "model_config", "rl_module_spec")
 
 
 @rule(
@@ -28,3 +31,16 @@ def untraced_config(project: Project) -> Iterator[Finding]:
                 "Check them for old keys, then silence this finding: see `explain RM321`."
             )
             yield blocker(run, node, message)
+        if unseen and not run.settings.bases:
+            yield from _reads_of_model(run)
+
+
+def _reads_of_model(run: Run) -> Iterator[Finding]:
+    """A config whose launch is not known may be the one that arrives here."""
+    others = (other for other in runs(run.project) if not other.launches)
+    loose = tuple(other.anchor for other in others if other.find(*_MODEL_KEYS))
+    for read in run.settings.reads_of("model") if loose else ():
+        message = "A config that has moved holds `_model_config` in place of `model`. Read that."
+        finding = manual(read.name, message)
+        finding.follows = loose
+        yield finding

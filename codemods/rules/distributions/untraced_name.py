@@ -1,11 +1,10 @@
-import ast
 from collections.abc import Iterator
 
+from ...configs.given import values_given
 from ...configs.model_plan import model_plans
 from ...configs.runs import runs
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
-from ...index.syntax import parent, statement_of
 from ...models.distributions import chosen_distribution, registrations
 
 OPTION = "custom_action_dist"
@@ -31,7 +30,7 @@ def untraced_distribution_name(project: Project) -> Iterator[Finding]:
         for model in run.inside("model_config"), *(policy.model for policy in run.policies.specs):
             traced += (entry.value for entry in model.find(OPTION))
     reached = {origin for value in traced for origin in project.flow.origins(value)}
-    for value in _given_values(project):
+    for value in values_given(project, OPTION):
         for origin in set(project.flow.origins(value)) - reached:
             name = project.flow.constant(origin)
             if name is not None and (anchors := chosen_distribution(project, name).anchors):
@@ -43,13 +42,3 @@ def untraced_distribution_name(project: Project) -> Iterator[Finding]:
                     anchors,
                 )
                 break
-
-
-def _given_values(project: Project) -> Iterator[ast.expr]:
-    yield from (keyword.value for keyword in project.keywords(OPTION))
-    for key in project.strings(OPTION):
-        outer, statement = parent(key), statement_of(key)
-        if isinstance(outer, ast.Dict) and key in outer.keys:
-            yield outer.values[outer.keys.index(key)]
-        elif isinstance(statement, ast.Assign) and outer in statement.targets:
-            yield statement.value

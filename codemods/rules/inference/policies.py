@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.run import DEFAULT_POLICY
-from ...engine.edits import Change, block, code, operand, remove, rename, replace
+from ...engine.edits import Change, block, code, operand, quoted, remove, rename, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import (
@@ -21,6 +21,7 @@ from ...index.syntax import (
 from ...models.class_edits import is_annotation
 from ..results.owners import Owners, Unconvertible, is_block, is_generated, owners_of
 from .actions import as_function_call, check_outputs, unused_arguments
+from .members import left_by_training
 from .models import model_use
 from .roles import Role, accesses, defines, is_policy_class, roles
 
@@ -59,16 +60,19 @@ def policy_object(project: Project) -> Iterator[Finding]:
                 message = f"{subject} has no exact counterpart on the new stack. {problem}"
                 problems.append(owners.manual(use, message))
         try:
-            found.append((source, _source(source, owners)))
+            found.append((source, _source(project, source, owners)))
         except Unconvertible as problem:
             problems = [owners.manual(source, f"The new stack has no policies. {problem}")]
         yield from problems
         if owners.use_rays_module and any(last_name(parent(u)) == "model" for u, _ in found):
             message = "RLlib's default module has other layer names, and no critic on env runners."
             yield owners.note(source, message)
+        found = [(where, changes) for where, changes in found if changes]
+        suits_both = len(found) == 1 and not problems and _fetched(project, source, parent(source))
+        make = owners.on_either_stack if suits_both else owners.automatic
         for where, changes in () if problems and owners.guessed else found:
-            if changes and not (owners.guessed and where in settled):
-                yield owners.automatic(where, "The policy is now a module.", changes)
+            if not (owners.guessed and where in settled):
+                yield make(where, "The policy is now a module.", changes)
         settled.update(() if owners.guessed else (where for where, _ in found))
     for node in project.references("ray.rllib.*Policy") if sources else ():
         check = enclosing(node, ast.Call) or node
@@ -110,7 +114,7 @@ def local_algorithm(runner: ast.expr) -> ast.expr | None:
     return None
 
 
-def _source(source: ast.expr, owners: Owners) -> list[Change]:
+def _source(project: Project, source: ast.expr, owners: Owners) -> list[Change]:
     if isinstance(source, ast.Attribute):
         algo = local_algorithm(source.value) or source.value
         return [replace(source, f"{block('module_policies', 'module_policies')}({code(algo)})")]
@@ -128,12 +132,27 @@ def _source(source: ast.expr, owners: Owners) -> list[Change]:
     algo = local_algorithm(receiver) or receiver
     given = argument(source, 0, "policy_id")
     is_model = getattr(outer, "attr", None) == "model" and not _loads_weights(outer)
+    if is_model and (fetched := _fetched(project, source, outer)):
+        return [_trained(outer, code(algo), fetched, code(given) if given else None)]
     if is_model and owners.default_id == DEFAULT_POLICY:
         return [replace(outer, f"{operand(algo)}.get_module({code(given) if given else ''})")]
     function = block("module_policy", "ModulePolicy")
     if algo is receiver:
         return as_function_call(source, function)
     return [replace(source, f"{function}({', '.join(map(code, filter(None, [algo, given])))})")]
+
+
+def _fetched(project: Project, source: ast.expr, model: ast.AST) -> list[str]:
+    """What has to come from the learner, if this is the model of an algorithm's policy."""
+    if last_name(source) == "get_policy" and isinstance(model, ast.Attribute):
+        return left_by_training(project, model) if model.attr == "model" else []
+    return []
+
+
+def _trained(model: ast.AST, algo: str, attributes: list[str], policy_id: str | None) -> Change:
+    names = f"[{', '.join(quoted(name, model) for name in attributes)}]"
+    given = ", ".join(filter(None, [algo, names, policy_id]))
+    return replace(model, f"{block('trained_module', 'trained_module')}({given})")
 
 
 def _loads_weights(model: ast.AST) -> bool:
@@ -203,7 +222,11 @@ def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> It
                 raise Unconvertible("Pass the state dict to `set_weights`.")
             yield replace(call, f"{operand(outer.value)}.set_weights({code(call.args[0])})")
         else:
-            yield from model_use(project, outer, owners)
+            fetched = _fetched(project, source, outer)
+            yield from model_use(project, outer, owners, fetched)
+            if fetched and use is not source:
+                policy = operand(outer.value)
+                yield _trained(outer, f"{policy}.algo", fetched, f"{policy}.policy_id")
     elif name == "observation_space" and is_read(outer):
         space = f"{operand(outer.value)}.model.observation_space"
         yield replace(outer, f"{block('preprocessor', 'Preprocessor')}({space}).space")

@@ -5,10 +5,12 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 
 from ...configs.age import is_old
+from ...configs.callback_users import callers_of_hook
 from ...configs.model_plan import Mode, model_plans
 from ...configs.run import DEFAULT_POLICY
 from ...configs.runs import Run, runs, runs_near, runs_of
 from ...engine.blocks import BLOCKS_MODULE
+from ...engine.edits import Change
 from ...engine.findings import Changes, Finding, Where, automatic, manual, note
 from ...index.imports import import_word, imported_name
 from ...index.project import Project, fact
@@ -44,6 +46,12 @@ class Owners:
         """A rewrite that `suits_both` stacks need not tie several runs together."""
         finding = automatic(where, message, changes)
         return finding if suits_both and len(self.runs) > 1 else self._tied(finding)
+
+    def on_either_stack(self, where: Where, message: str, changes: list[Change]) -> Finding:
+        """A rewrite that is needed as soon as one run moves, and does the others no harm."""
+        finding = self.loosely().automatic(where, message, changes)
+        finding.if_mixed = changes
+        return finding
 
     def manual(self, where: Where, message: str, *, blocks: bool = True) -> Finding:
         finding = manual(where, message)
@@ -120,7 +128,7 @@ def _has_custom_model(run: Run) -> bool:
 
 def owners_of(project: Project, site: ast.AST, algorithms: Iterable[ast.AST] = ()) -> Owners:
     """The runs of these algorithms or, if one cannot be traced, the runs near the site."""
-    traced = [runs_of(project, algorithm) for algorithm in algorithms]
+    traced = [runs_of(project, one) or callers_of_hook(project, one) for one in algorithms]
     found = dict.fromkeys(run for some in traced for run in some)
     dated = module_of(site).path in project.files.changed
     if traced and all(traced):

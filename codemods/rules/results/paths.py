@@ -14,6 +14,8 @@ ANY = "*"
 EPISODES, EVALUATION, LEARNERS = "env_runners", "evaluation", "learners"
 ALL_MODULES = "__all_modules__"
 STEPS = "num_env_steps_sampled_lifetime"
+TRAINED = (LEARNERS, ALL_MODULES, "num_real_steps_trained")
+"""What the `CountTrainedSteps` block reports."""
 AGENT_STEPS = "env_runners/num_agent_steps_sampled_lifetime"
 
 
@@ -229,6 +231,8 @@ def translate(path: Path, stage: Stage) -> Moved | Gone:
 
 def suits_both_stacks(path: Path) -> bool:
     rest = path[1:] if path[:1] == (EVALUATION,) else path
+    if rest[:2] == (EPISODES, "custom_metrics"):
+        return True
     return "/".join(rest) in (*ON_BOTH_STACKS.values(), STEPS, "env_runners/episode_len_mean")
 
 

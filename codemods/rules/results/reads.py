@@ -16,6 +16,7 @@ from .paths import (
     LATE,
     LEARNERS,
     NAN,
+    TRAINED,
     Gone,
     Moved,
     Path,
@@ -145,6 +146,8 @@ class _Writer:
 
     def _default(self) -> str | None:
         default = LATE.get(self.keys[-1]) if self.keys else None
+        if self.target.path == TRAINED:
+            return "0"
         if len(self.target.path) > 1 and self.target.path[-2] != EPISODES:
             return None
         if self.stage is Stage.ONE and default != NAN:
@@ -193,11 +196,13 @@ class _Writer:
         late = self.stage is Stage.TWO and LATE.get(key) == _EMPTY
         late = late and (self.chain.writes or self.last.how != "index")
         late |= key == EPISODES and bool(self.chain.owners.algorithms & _ASYNCHRONOUS)
+        late |= self.target.path == TRAINED
         # `result.get("episode_reward_mean")` must not start to fail.
         late |= self.last.how != "index" and not isinstance(key, Key)
         if not (late or self.careful):
             return f"{text}[{self._key(key)}]"
-        method = "setdefault" if self.chain.writes else "get"
+        filled = self._default() == _EMPTY and self._is_changed_later()
+        method = "setdefault" if self.chain.writes or filled else "get"
         return f"{text}.{method}({self._key(key)}, {{}})"
 
     def _called(self, text: str, method: str, key: str) -> str:

@@ -3,7 +3,18 @@
 from ...configs.run import DEFAULT_POLICY, SHARED_POLICY
 from ...engine.findings import Stage
 from .owners import Owners
-from .paths import AGENT_STEPS, EPISODES, EVALUATION, LEARNERS, STEPS, Gone, Moved, Path, Read
+from .paths import (
+    AGENT_STEPS,
+    EPISODES,
+    EVALUATION,
+    LEARNERS,
+    STEPS,
+    TRAINED,
+    Gone,
+    Moved,
+    Path,
+    Read,
+)
 from .paths import translate as translate_by_table
 
 _ONLY_FOR = {
@@ -25,6 +36,9 @@ def target_of(path: Path, stage: Stage, owners: Owners) -> Moved | Gone:
     if stage is Stage.TWO and owners.algorithms == {"PPO"} and path[-1:] in _TRAINED:
         # PPO trained on each sampled step once, by the old stack's way of counting.
         path = (*path[:-1], _TRAINED[path[-1:]])
+    if stage is Stage.TWO and path[-1:] == ("num_env_steps_trained",) and _trains_once(owners):
+        if path[:-1] in ((), ("info",), ("counters",)):
+            return Moved(TRAINED, Read.INTEGER)
     target = translate_by_table(path, stage)
     if isinstance(target, Gone) or stage is Stage.ONE:
         return target
@@ -52,6 +66,13 @@ def target_of(path: Path, stage: Stage, owners: Owners) -> Moved | Gone:
         if owners.may_set("keep_per_episode_custom_metrics", False):
             return Gone('Log such values with `reduce="item_series"`, and read that list.')
     return target
+
+
+def _trains_once(owners: Owners) -> bool:
+    """Whether old IMPALA or APPO counted each step as it reached the learner, and only then."""
+    repeats = {"num_epochs": 1, "replay_proportion": 0, "minibatch_buffer_size": 1}
+    asynchronous = bool(owners.algorithms) and owners.algorithms <= {"IMPALA", "APPO"}
+    return asynchronous and not any(owners.may_set(*pair) for pair in repeats.items())
 
 
 def needs_returns_logged(path: Path) -> bool:
