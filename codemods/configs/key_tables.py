@@ -131,9 +131,6 @@ OLD_STACK_ONLY = {
         "Old recordings and input readers do not load: convert them to episodes in Parquet.",
         still_read=True,
     ),
-    "output": Lapsed(
-        _OFF, "It now records episodes in Parquet, which old readers cannot load.", still_read=True
-    ),
 }
 """The new stack ignores or rejects these, or means something else by them."""
 

@@ -96,7 +96,9 @@ _ARGUMENTS = {
         *("validate_env_runners_after_construction", "max_requests_in_flight_per_env_runner"),
         *("rollout_fragment_length", "update_worker_filter_stats", "episode_lookback_horizon"),
         *("env_to_module_connector", "module_to_env_connector", "explore", "exploration_config"),
+        "env_runner_cls",
     ),
+    "offline_data": ("output_write_episodes",),
     "resources": ("num_cpus_for_main_process", "num_gpus"),
     "learners": ("num_learners", "num_cpus_per_learner", "num_gpus_per_learner", "local_gpu_idx"),
     "training": (

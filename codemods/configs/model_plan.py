@@ -13,9 +13,11 @@ from .certainty import always_set
 from .editor import is_plain
 from .keys import canonical
 from .model_options import Layer, Variant
+from .recording import records
 from .runs import Run, runs
 from .scripts import is_untrained
 from .settings import Entry, Form, merged
+from .twins import twins
 
 SAC_ROLES: dict[str, Literal["policy", "q"]] = {
     "policy_model_config": "policy",
@@ -54,10 +56,17 @@ class ModelPlan:
         return list(dict.fromkeys(cls for variant in variants for cls in variant.classes))
 
     @property
+    def left_behind(self) -> list[ast.ClassDef]:
+        """TensorFlow models whose torch twins the config can use too."""
+        pairs = twins(self.run.project) if len(self.classes) > 1 else {}
+        return [cls for cls in self.classes if cls in pairs and pairs[cls][1] in self.classes]
+
+    @property
     def anchors(self) -> list[Hashable]:
         variants = [*self.variants, *self.sub_models]
         named = (anchor for v in variants for *_, one in v.distributions for anchor in one.anchors)
-        return [self.run.anchor, *self.classes, *named]
+        moving = (cls for cls in self.classes if cls not in self.left_behind)
+        return [self.run.anchor, *moving, *named]
 
 
 def has_own_options(run: Run) -> bool:
@@ -127,6 +136,8 @@ def _fits_rays_module(plan: ModelPlan) -> bool:
     run, variant = plan.run, Variant(plan.run, [plan.top])
     # The new default critic of SAC is another network.
     if plan.per_policy or plan.sub_models or not run.environment.flat or not variant.complete:
+        return False
+    if records(run):  # It keeps no critic on env runners.
         return False
     if run.algorithm == "DQN" and (run.constant("noisy") or run.constant("num_atoms", 1) != 1):
         return False

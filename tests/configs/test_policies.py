@@ -106,3 +106,33 @@ def test_a_random_opponent_and_a_registered_name_on_a_remote_runner(moved, ray_c
 def test_a_discount_that_all_policies_share_moves_up(moved):
     config = moved(SHARED % '{name: (None, None, None, {"gamma": 0.5}) for name in "ab"}')
     assert config.gamma == 0.5
+
+
+@pytest.mark.parametrize(
+    "policies",
+    [
+        '{"a": PolicySpec(), "b": (None, None, None, {"gamma": 0.5, "lambda": 0.7})}',
+        '{n: PolicySpec(config={"gamma": 0.5, "lambda": 0.7} if n == "b" else {}) for n in "ab"}',
+    ],
+)
+def test_each_policy_keeps_its_own_discounts(policies, moved, old_worker):
+    script = SHARED.replace("sgd_mini", "mini").replace("lambda agent:", "lambda agent, *a, **k:")
+    worker = old_worker(script % policies)
+    old = worker.sample()
+    config = moved(SHARED % policies)
+    runner, episodes = sampled(config)
+    learner = config.build_learner(spaces=runner.get_spaces())
+    learner.module.set_state(worker.get_weights())
+    new = learner._learner_connector(rl_module=learner.module, batch={}, episodes=episodes)
+    targets = {name: new[name]["value_targets"][:8].tolist() for name in "ab"}
+    assert targets["a"][0] > 2 * targets["b"][0]
+    for name in "ab":
+        assert targets[name] == pytest.approx(old[name]["value_targets"].tolist(), abs=1e-4)
+    assert "policy_loss" in learner.update(episodes=sampled(config)[1])["b"]
+
+
+def test_vtrace_reads_a_discount_from_the_overrides(moved):
+    script = SHARED % '{"a": PolicySpec(), "b": PolicySpec(config={"gamma": 0.5})}'
+    script = script.replace("PPOConfig", "APPOConfig").replace("sgd_minibatch_size=8,", "")
+    config = moved(script, "APPO")
+    assert [config.get_config_for_module(name).gamma for name in "ab"] == [0.99, 0.5]

@@ -15,9 +15,13 @@ _TENSORFLOW = ("tf", "tf2", "tfe")
 def tensorflow_config(project: Project) -> Iterator[Finding]:
     """The new stack runs only on torch.
 
-    RLlib's own networks switch over. A config with a TensorFlow model waits until that is ported.
+    RLlib's own networks switch over. A config with a TensorFlow model waits until that is ported,
+    unless it picks a torch twin when torch is asked for.
     """
-    classes = {plan.run: plan.classes for plan in model_plans(project)}
+    classes = {
+        plan.run: [cls for cls in plan.classes if cls not in plan.left_behind]
+        for plan in model_plans(project)
+    }
     for run in movable_runs(project):
         entries = [entry for settings in run.layers for entry in settings.find("framework")]
         if names := [cls.name for cls in classes.get(run, ()) if is_tensorflow(project, cls)]:

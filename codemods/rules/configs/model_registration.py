@@ -33,8 +33,10 @@ def model_registration(project: Project) -> Iterator[Finding | Link]:
                 modes.setdefault(registration, set()).add(plan.mode)
     in_use = {cls for plan in model_plans(project) for cls in plan.classes}
     unseen = [run for run in runs(project) if run.settings.opaque and not run.model.nodes]
+    left_behind = {cls for plan in model_plans(project) for cls in plan.left_behind}
     for registration in registrations(project):
-        call, classes = registration.call, registration.classes.own
+        call = registration.call
+        classes = [cls for cls in registration.classes.own if cls not in left_behind]
         if not classes or all(is_tensorflow(project, cls) for cls in classes):
             continue
         # A config that cannot be traced may name what is registered where it runs.
@@ -42,8 +44,8 @@ def model_registration(project: Project) -> Iterator[Finding | Link]:
         naming = [] if registration in modes else naming
         kept = bool(naming) or Mode.CHOSEN in modes.get(registration, ())
         is_statement = isinstance(parent(call), ast.Expr)
-        twin = _twin(project, call)
-        if not twin and (kept or not is_statement or _is_in_loop(call)):
+        succeeded = _has_successor(project, call)
+        if not succeeded and (kept or not is_statement or _is_in_loop(call)):
             message = "`register_custom_model` is now `register_model`."
             finding = automatic(call, message, _replaced(call), classes)
         else:
@@ -57,7 +59,7 @@ def model_registration(project: Project) -> Iterator[Finding | Link]:
             yield link(*group, *(run.anchor for run in naming if spare or run.settings.bases))
         if apart:
             finding.unit, finding.follows = (), tuple(classes)
-            finding.if_mixed = [_added_twin(registration)] if kept and not twin else []
+            finding.if_mixed = [_added_beside(registration)] if kept and not succeeded else []
         yield finding
 
 
@@ -68,7 +70,7 @@ def _serves_several_names(registration: Registration) -> bool:
     return several and len(call.args) == 2 and all(map(is_reference, call.args))
 
 
-def _twin(project: Project, call: ast.Call) -> bool:
+def _has_successor(project: Project, call: ast.Call) -> bool:
     """Whether `register_model` stands next to it, since some of its classes moved earlier."""
     statement = statement_of(call)
     following = block_of(statement)[block_of(statement).index(statement) + 1 :][:1]
@@ -76,7 +78,7 @@ def _twin(project: Project, call: ast.Call) -> bool:
     return any(is_block(project, callee, "register_model") for callee in callees)
 
 
-def _added_twin(registration: Registration) -> Change:
+def _added_beside(registration: Registration) -> Change:
     call = registration.call
     text = f"{block('chosen_model', 'register_model')}({', '.join(map(code, call.args))})"
     return insert_after(statement_of(call), text)

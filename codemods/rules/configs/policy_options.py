@@ -29,7 +29,7 @@ def policy_options(project: Project) -> Iterator[Finding]:
     """A policy's own settings become overrides for its module.
 
     The new stack ignores the config in a `PolicySpec`. Settings that a module cannot have by
-    itself, such as `gamma`, are reported. Random and scripted policies are not trained.
+    itself, such as `explore`, are reported. Random and scripted policies are not trained.
     """
     for run in movable_runs(project):
         if run.find(_OVERRIDES) or run.find("rl_module_spec"):
@@ -37,14 +37,30 @@ def policy_options(project: Project) -> Iterator[Finding]:
         hoisted = [key for key in _HOISTED if _is_uniform(run, key)]
         for key in hoisted:
             yield from _hoist(run, key)
+        keys: list[str] = [*PER_MODULE]
         for entry in run.policies.config.find(*set(NOT_PER_MODULE) - set(hoisted)):
             key, value = entry.setting or "", project.flow.constant(entry.value)
-            if value is UNKNOWN or value != run.constant(key, _OLD_DEFAULTS.get(key)):
+            if value is not UNKNOWN and value == run.constant(key, _OLD_DEFAULTS.get(key)):
+                continue
+            if key in _HOISTED and _can_discount_by_module(run):
+                keys.append(key)
+            else:
                 message = f"`{entry.key}` cannot differ by policy. Set it for the whole config."
                 yield blocker(run, entry.name, message)
-        if run.policies.config.find(*PER_MODULE):
-            yield from _overrides(run)
+        if run.policies.config.find(*keys):
+            yield from _overrides(run, keys)
+        if run.algorithm == "PPO" and len(keys) > len(PER_MODULE):
+            learner = block("own_discounts", "OwnDiscountsLearner")
+            message = "A learner now gives each module its own `gamma` and `lambda`."
+            yield from stated(run, "learner_class", learner, message)
         yield from _untrained(run)
+
+
+def _can_discount_by_module(run: Run) -> bool:
+    """V-trace reads the module's own config. A replay buffer sums rewards with the config's."""
+    if run.algorithm == "PPO":
+        return bool(run.settings.bases) and not run.find("learner_class")
+    return run.algorithm in ("IMPALA", "APPO")
 
 
 def _is_uniform(run: Run, key: str) -> bool:
@@ -73,9 +89,9 @@ def _hoist(run: Run, key: str) -> Iterator[Finding]:
     yield from stated(run, key, text, message)
 
 
-def _overrides(run: Run) -> Iterator[Finding]:
+def _overrides(run: Run, per_module: list[str]) -> Iterator[Finding]:
     policies, site = run.policies, run.policies_site
-    entries = policies.config.find(*PER_MODULE)
+    entries = policies.config.find(*per_module)
     here = site and all(statement_of(e.holder) is statement_of(site.holder) for e in entries)
     if site and here and policies.is_literal:
         items = {
@@ -83,7 +99,7 @@ def _overrides(run: Run) -> Iterator[Finding]:
                 {e.key or "": code(e.value) for e in own}, site.holder
             )
             for policy in policies.specs
-            if (own := policy.config.find(*PER_MODULE))
+            if (own := policy.config.find(*per_module))
         }
         yield from beside(run, site, _OVERRIDES, dict_text(items, site.holder, 30), _MESSAGE)
         yield from (dropped(run, entry, _MESSAGE) for entry in entries)

@@ -41,7 +41,7 @@ def stack_switch(project: Project) -> Iterator[Finding]:
 def _is_plain(run: Run) -> bool:
     """Whether a config with no sign of its stack means the same on both. A pin marks it as old."""
     differing = [key for key, row in OLD_STACK_ONLY.items() if row.still_read]
-    unclear = run.find(*differing, "replay_buffer_config") or run.environment.atari
+    unclear = run.find(*differing, "output", "replay_buffer_config") or run.environment.atari
     return bool(run.algorithm) and run.settings.complete and not unclear
 
 

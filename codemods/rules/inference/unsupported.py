@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import call_of
-from ..results.owners import owners_of
+from ..results.owners import is_generated, owners_of
 from .roles import Role, accesses, algorithm_attributes, defines, roles
 
 _EXPORT = "Save `get_module()` with `save_to_path`, or export it with torch."
@@ -64,7 +64,7 @@ def old_recording(project: Project) -> Iterator[Finding]:
     holds no unit back.
     """
     for node in project.references(*(f"ray.rllib.*{name}" for name in _RECORDERS)):
-        if call_of(node):
+        if call_of(node) and not is_generated(node):
             message = (
                 "This handles recordings in the old format. Record episodes with "
                 "`offline_data(output=...)`, or read these with `input_read_sample_batches=True`."
