@@ -51,11 +51,14 @@ class Project:
         self.flow = Flow(self.names, self.classes)
         self.facts: dict[object, Any] = {}
 
+    def forget(self) -> None:
+        """Drops each analysis, and any flow that was connected. Files and names stay."""
+        self.flow, self.facts = Flow(self.names, self.classes), {}
+
     def afresh(self) -> "Project":
-        """The same files and names, but no flow that was connected and no analysis."""
         other = copy.copy(self)
         other.ray_references = self.ray_references
-        other.flow, other.facts = Flow(self.names, self.classes), {}
+        other.forget()
         return other
 
     def mentioning(self, *words: str) -> list[Module]:

@@ -12,6 +12,7 @@ from ..algorithms import algorithm_named
 from ..tracing import tracer
 from . import shapes
 from .document import Node
+from .inlets import takes_loaded_data
 from .known import SUFFIXES, Experiment, data_files, shadow_of
 from .matching import Matcher, is_open, nodes_at
 from .roles import RESULT_ARGUMENTS, Role, Use, uses_of
@@ -34,14 +35,18 @@ def attach(project: Project) -> None:
     paths = candidates(project)
     if not paths:
         return
-    # Tracing caches its answers, so the look at the unconnected code needs a project of its own.
-    plain = project.afresh()
-    for module in project.mentioning(WRAPPER):
-        for call in filter(None, map(call_of, module.names.get(WRAPPER, ()))):
-            if not module.functions.get(WRAPPER):  # Its insides tell nothing about one file.
-                plain.flow.connect(call, [])
-                project.flow.connect(call, [])
+    _skip_wrappers(project)
+    experiments = [path for path in paths if _may_be_experiment(project, path)]
     among = None if project.options.skip_nothing else _FEEDING.get(project.files)
+    if not (experiments or among or project.options.skip_nothing):
+        if among is not None or not takes_loaded_data(project):
+            _FEEDING[project.files] = set()
+            return
+    # Tracing caches its answers, so the look at the unconnected code needs a project of its own.
+    project.forget()
+    plain = project.afresh()
+    _skip_wrappers(project)
+    _skip_wrappers(plain)
     sites = load_sites(plain, paths, among) if project.ray_modules else []
     for site in sites:
         plain.flow.connect(site.result, [])
@@ -59,7 +64,7 @@ def attach(project: Project) -> None:
             known.loaders.setdefault(shadow, []).append(site)
             _note_experiments(project, shadow, site, wanted)
     known.open_sites = list(filter(is_open, read))
-    for shadow, found in _without_loader(project, paths):
+    for shadow, found in _without_loader(project, experiments):
         roles[shadow] = found
     for site in (site for site in sites if site not in read and not uses[site]):
         for shadow in (s for s in roles if matcher.also_reads(site, s, roles[s])):
@@ -77,6 +82,19 @@ def attach(project: Project) -> None:
     _connect(project, plain, read, roles)
 
 
+def _skip_wrappers(project: Project) -> None:
+    """The insides of the generated wrapper tell nothing about one file."""
+    for module in project.mentioning(WRAPPER):
+        for call in filter(None, map(call_of, module.names.get(WRAPPER, ()))):
+            if not module.functions.get(WRAPPER):
+                project.flow.connect(call, [])
+
+
+def _may_be_experiment(project: Project, path: str) -> bool:
+    text = project.files.text(path)
+    return shapes.may_hold_experiment(text) and not shapes.is_run_output(path, text)
+
+
 def _joins(site: Site, other: Site) -> bool:
     return any(() in paths and () in other.held.get(n, ()) for n, paths in site.held.items())
 
@@ -84,9 +102,6 @@ def _joins(site: Site, other: Site) -> bool:
 def _without_loader(project: Project, paths: list[str]) -> Iterator[tuple[Shadow, list[Use]]]:
     """Files that are plainly experiments, such as those for the removed `rllib train`."""
     for path in paths:
-        text = project.files.text(path)
-        if not shapes.may_hold_experiment(text) or shapes.is_run_output(path, text):
-            continue
         shadow = shadow_of(project, path)
         if shadow is None or shadow in data_files(project).loaders:
             continue

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...index.project import Project
 from ...index.syntax import last_name, parent
-from ..launches import Trainable, launches
+from ..launches import Launch, Trainable, launches
 from ..runs import runs
 from ..tracing import tracer
 from .sites import EVERY, Path, Site
@@ -37,21 +37,22 @@ class Use(NamedTuple):
 
 def uses_of(project: Project, sites: list[Site]) -> dict[Site, list[Use]]:
     """`project` must have no file connected, so that tracing ends at the loaded values."""
-    ends = list(dict.fromkeys(_ends(project)))
+    untraced = list(dict.fromkeys(ends(project, launches(project))))
     found: dict[Site, list[Use]] = {}
     for site in sites:
         given = list(_given_to_tune(project, site))
         whole = [use.path for use in given if use.role is Role.EXPERIMENT]
-        traced = [end._replace(path=path) for end in ends for path in site.held.get(end.node, ())]
+        traced = [e._replace(path=path) for e in untraced for path in site.held.get(e.node, ())]
         # An untraced argument of `run_experiments` passes for a config, which it is not.
         traced = [use for use in traced if not any(p[: len(use.path)] == use.path for p in whole)]
         found[site] = list(dict.fromkeys([*given, *traced]))
     return found
 
 
-def _ends(project: Project) -> Iterator[Use]:
+def ends(project: Project, chosen: list[Launch]) -> Iterator[Use]:
+    """Where the tracing of these launches, and of each run, comes to what the code does not show."""
     follow = tracer(project)
-    for launch in launches(project):
+    for launch in chosen:
         traced = follow.trace([launch.config] if launch.config else [])
         yield from _uses(Role.CONFIG, traced.opaque, launch.trainables)
     for run in runs(project):

@@ -46,6 +46,10 @@ class _View(enum.Enum):
 
 
 _VIEWS = {"values": _View.VALUES, "items": _View.PAIRS, "popitem": _View.PAIR}
+_LOOKUPS = ("get", "pop", "setdefault")
+TAKING = (*_VIEWS, *_LOOKUPS)
+"""The methods that take parts out of a dict."""
+PASSING = ("list", "tuple", "iter")
 _ELEMENT = {_View.VALUES: _View.VALUE, _View.PAIRS: _View.PAIR}
 
 
@@ -99,7 +103,7 @@ def load_sites(project: Project, paths: list[str], among: set[str] | None) -> li
         uses = (n for name in _LOADERS for table in (module.attributes, module.names)
                 for n in table.get(name, ()))  # fmt: skip
         for call in filter(None, map(call_of, uses)):
-            suffixes = _suffixes(project, call)
+            suffixes = suffixes_of(project, call)
             given = argument(call, 0, "stream") or argument(call, 0, "fp")
             for outer, bound in _through_helpers(project, call, {}) if suffixes and given else ():
                 patterns = patterns_of(project, given or call, bound)
@@ -127,7 +131,10 @@ def _has_files(project: Project, site: Site, paths: list[str]) -> bool:
     )
 
 
-def _suffixes(project: Project, call: ast.Call) -> tuple[str, ...]:
+def suffixes_of(project: Project, call: ast.Call) -> tuple[str, ...]:
+    """Of the files that the call can load; empty if it is no load."""
+    if last_name(call) not in _LOADERS:
+        return ()
     if project.names.matches(call.func, "json.load", "json.loads"):
         return (".json",)
     if project.names.matches(call.func, "yaml.*", "oyaml.*", "ruamel.yaml.*"):
@@ -191,7 +198,7 @@ def _copies(project: Project, node: ast.AST, view: _View) -> list[ast.AST]:
         return []  # The insides of a helper that merges any dicts say nothing about this one.
     if view is _View.VALUE:
         return found + [outer] * (tracer(project).copied(outer) == [node])
-    passes = isinstance(outer, ast.Call) and last_name(outer) in ("list", "tuple", "iter")
+    passes = isinstance(outer, ast.Call) and last_name(outer) in PASSING
     return found + [outer] * passes
 
 
@@ -229,7 +236,7 @@ def _parts(project: Project, site: Site, node: ast.AST, path: Path) -> Iterator[
     elif isinstance(outer, ast.Attribute) and (call := call_of(outer)):
         if outer.attr in _VIEWS:
             yield call, (), _VIEWS[outer.attr], None
-        elif outer.attr in ("get", "pop", "setdefault") and call.args:
+        elif outer.attr in _LOOKUPS and call.args:
             yield call, key(call.args[0]), _View.VALUE, argument(call, 1)
         elif outer.attr == "update":
             given = tracer(project).trace(call.args)
