@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from ..index.project import Project, fact
-from ..index.syntax import argument, is_read, returns, text_of
+from ..index.syntax import argument, is_read, last_name, returns, text_of
 from .tracing import tracer
 
 _FLAT_IDS = re.compile(
@@ -16,6 +16,7 @@ _FLAT_IDS = re.compile(
 _DISCRETE_IDS = re.compile(r"(CartPole|MountainCar|Acrobot|LunarLander)-v\d")
 _ATARI_IDS = re.compile(r"(ale_py:)?ALE/.*|\w+(NoFrameskip|Deterministic)-v\d|(Pong|Breakout)-v\d")
 _MULTI_AGENT = ("ray.rllib.*MultiAgentEnv", "ray.rllib.*PettingZooEnv")
+_ADAPTERS = ("numbered_copies", "observed_steps", "any_agents")
 
 
 @dataclass
@@ -45,8 +46,16 @@ def registered_creators(project: Project, name: str) -> list[ast.expr]:
     return _creators_by_name(project).get(name, [])
 
 
+def adapted_by(node: ast.AST) -> ast.expr | None:
+    """The creator inside the call of a building block that adapts one."""
+    is_adapter = isinstance(node, ast.Call) and last_name(node) in _ADAPTERS
+    return argument(node, 0) if is_adapter and isinstance(node, ast.Call) else None
+
+
 def _kinds(project: Project, value: ast.AST) -> list[ast.AST]:
     def through(node: ast.AST) -> list[ast.AST] | None:
+        if inner := adapted_by(node):
+            return [inner]
         if isinstance(node, ast.Lambda):
             return [node.body]
         if isinstance(node, ast.FunctionDef):

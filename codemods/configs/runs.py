@@ -21,6 +21,7 @@ from ..index.syntax import (
     text_of,
 )
 from .algorithms import algorithm_class
+from .files.known import data_files
 from .files.separate import in_data, of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, TELLING, canonical
 from .launches import Launch, launches, trainables_of
@@ -79,7 +80,7 @@ def _unlaunched(project: Project) -> Iterator[ast.AST]:
 def _whole_configs(project: Project, seen: set[ast.AST]) -> Iterator[Settings]:
     """Dicts with `env` and several of RLlib's keys, for a launch that the code does not show."""
     words = ("sgd_minibatch_size", "num_sgd_iter", "num_envs_per_worker", "multiagent")
-    holders = map(parent, project.strings(*words)) if _imports_rllib(project) else ()
+    holders = map(parent, project.strings(*words)) if _uses_rllib(project) else ()
     for node in dict.fromkeys(holders):
         keys = {key for key, _ in dict_items(node) or ()} & TELLING
         if "env" in keys and len(keys) > 2 and node not in seen:
@@ -87,16 +88,19 @@ def _whole_configs(project: Project, seen: set[ast.AST]) -> Iterator[Settings]:
 
 
 @fact
-def _imports_rllib(project: Project) -> bool:
+def _uses_rllib(project: Project) -> bool:
     aliases = (alias for module in project.ray_modules for alias in module.nodes(ast.alias))
-    return any(imported_name(alias).startswith("ray.rllib") for alias in aliases)
+    imports = any(imported_name(alias).startswith("ray.rllib") for alias in aliases)
+    return imports or bool(project.calls_to("ray.tune*.register_env"))
 
 
 def _is_rllib(launch: Launch, settings: Settings, project: Project) -> bool:
     if launch.certain or any(map(tracer(project).is_root, settings.bases)):
         return True
+    if not data_files(project).algorithms.keys().isdisjoint([*settings.bases, *settings.parts]):
+        return True
     keys = {entry.key for entry in settings.entries} & TELLING
-    return len(keys) > 1 or (not settings.complete and _imports_rllib(project))
+    return len(keys) > 1 or (not settings.complete and _uses_rllib(project))
 
 
 def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:

@@ -47,6 +47,8 @@ class ModulePort:
     """`custom_model_config` stays a dict inside `model_config`; otherwise its entries move up."""
     stateful: bool = False
     """`model_config` must hold `max_seq_len`."""
+    counts_steps: bool = False
+    """Its state may hold a position with a limit, so `HoldLastState` must run on the env runner."""
     history: bool = False
     """The `AddHistory` connector must run on the env runner and the learner."""
     lookback: int | None = 1

@@ -3,9 +3,12 @@
 import ast
 
 from ..index.project import Project
+from ..index.syntax import all_nodes, last_name, text_of
 from .contract import ModulePort
 from .family import family_by_class
 from .model import models
+
+_WHOLE = ("long", "int", "int32", "int64", "LongTensor", "IntTensor")
 
 
 def port_of(project: Project, cls: ast.ClassDef) -> ModulePort:
@@ -16,6 +19,16 @@ def port_of(project: Project, cls: ast.ClassDef) -> ModulePort:
     return ModulePort(
         nested=model.settings.nested,
         stateful=model.is_recurrent,
+        counts_steps=model.is_recurrent and _counts_steps(project, cls),
         history=model.has_history,
         lookback=model.views.lookback,
     )
+
+
+def _counts_steps(project: Project, cls: ast.ClassDef) -> bool:
+    """Whether it reads the length of its sequences, looks positions up, or keeps whole numbers."""
+    nodes = (node for owner in project.classes.own_mro(cls) for node in all_nodes(owner))
+    if any(text_of(node) == "max_seq_len" or last_name(node) == "arange" for node in nodes):
+        return True
+    start = project.classes.method(cls, "get_initial_state")
+    return bool(start) and any(last_name(node) in _WHOLE for node in all_nodes(start))

@@ -2,6 +2,7 @@ import runpy
 
 import pytest
 from support.migration import migrate
+from support.stacks import loaded_config
 
 ARENA = """
 import gym
@@ -36,14 +37,13 @@ class Arena({bases}):
 config = (
     PPOConfig()
     .environment(Arena)
-    .env_runners(num_envs_per_env_runner={copies})
     .multi_agent(policies={{"p"}}, policy_mapping_fn=lambda agent_id, *args, **kwargs: "p")
 )
 """
 HIDDEN = "dict.fromkeys('ab', np.ones(1, 'f'))"
 
 
-def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv", copies=1):
+def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv"):
     return migrate(ARENA.format(**locals()))
 
 
@@ -55,6 +55,7 @@ def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv", copies
         {"declaration": "self.agents = {'a': Player(), 'b': Player()}", "bases": "object"},
         {"declaration": "self.observation_spaces = dict.fromkeys('ab', self.observation_space)"},
         {"observations": "obs"},
+        {},
         {"observations": "{'a': np.ones(1, 'f'), 'b': np.ones(1, 'f')}"},
         {
             "declaration": "self.agents = [Player(), Player()]",
@@ -67,21 +68,9 @@ def test_the_new_stack_samples_an_old_multi_agent_env(case, tmp_path):
 
     done = arena(**case)
     assert not done.manual
-    config = runpy.run_path(str(done.write(tmp_path) / "train.py"))["config"]
-    (episode,) = MultiAgentEnvRunner(config=config).sample(num_episodes=1)
+    with loaded_config(done.files, tmp_path) as config:
+        (episode,) = MultiAgentEnvRunner(config=config).sample(num_episodes=1)
     assert (episode.get_return(), episode.is_terminated) == (6, True)
-
-
-def test_unknown_agents_hold_the_run_back():
-    done = arena()
-    assert done.codes("manual") == ["RM160"]
-    assert "enable_rl_module_and_learner=False" in done.text
-
-
-@pytest.mark.parametrize(("copies", "codes"), [(1, []), (2, ["RM161"])])
-def test_vector_index_matters_only_with_several_copies(copies, codes):
-    done = arena("self.agents, self.port = ['a', 'b'], config.vector_index", copies=copies)
-    assert done.codes("manual") == codes
 
 
 def test_rllibs_own_vector_env_is_reported():
@@ -100,7 +89,22 @@ def test_rllibs_own_vector_env_is_reported():
 
 def test_spaces_in_plain_dicts_are_looked_up_by_agent(tmp_path):
     source = ARENA.format(
-        declaration="self.agents = ['a', 'b']", observations=HIDDEN, bases="MultiAgentEnv", copies=1
+        declaration="self.agents = ['a', 'b']", observations=HIDDEN, bases="MultiAgentEnv"
     ).replace("gym.spaces.Discrete(2)", "{a: gym.spaces.Discrete(2) for a in 'ab'}")
     env = runpy.run_path(str(migrate(source).write(tmp_path) / "train.py"))["Arena"]()
     assert [space.n for space in env.action_spaces.values()] == [2, 2]
+
+
+def test_a_result_with_a_star_is_not_taken_for_the_old_four():
+    source = """
+        from ray.rllib.env import MultiAgentEnv
+
+        class Arena(MultiAgentEnv):
+            def reset(self, *, seed=None, options=None):
+                return {}, {}
+
+            def step(self, actions):
+                return {}, {}, *self.ends(), {}
+    """
+    done = migrate(source)
+    assert done.text == done.before["train.py"]

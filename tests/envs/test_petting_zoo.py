@@ -98,8 +98,10 @@ config = PPOConfig().environment("game").training(model={"fcnet_hiddens": [8]})
         ("ParallelEnv", "def step(self, a): self.agents = []", False),
     ],
 )
-def test_agents_that_leave_at_once_hold_the_run_back(base, method, reported):
-    moved = migrate(OWN_GAME.format(base=base, method=method) + RUN)
+def test_agents_that_leave_at_once_are_seen(base, method, reported):
+    source = OWN_GAME.format(base=base, method=method) + RUN
+    assert ("observed_steps" in migrate(source).text) is reported
+    moved = migrate(source.replace('environment("game")', "environment(pick())"))
     assert moved.codes("manual") == ["RM164"] * reported
     assert ("enable_rl_module_and_learner=False" in moved.text) is reported
 
@@ -118,18 +120,39 @@ class Holder(gym.Env):
     def unwrapped(self):
         return {}
 
-config = PPOConfig().environment(Holder).training(model={{"fcnet_hiddens": [8]}})
+config = PPOConfig().environment(Holder)
 """
 
 
-@pytest.mark.parametrize("value", ["self", "self.game"])
-def test_unwrapped_is_reported_exactly_where_gymnasium_refuses_it(value):
-    moved, names = migrate(HOLDER.format(value)), {}
-    exec(moved.before["train.py"], names)
+def make(text):
+    names = {}
+    exec(text, names)
     spec = gymnasium.envs.registration.EnvSpec("Holder-v0", names["Holder"])
-    try:
-        gymnasium.make(spec, disable_env_checker=True)
-    except AssertionError:
-        assert moved.codes("manual") == ["RM163"]
-    else:
-        assert value == "self" and not moved.manual
+    gymnasium.make(spec, disable_env_checker=True)
+    return names
+
+
+def test_an_own_unwrapped_is_renamed_with_its_readers():
+    moved = migrate(HOLDER.format("self.game.unwrapped") + "env = Holder()\ngame = env.unwrapped\n")
+    with pytest.raises(AssertionError):
+        make(moved.before["train.py"])
+    names = make(moved.text)
+    assert names["game"] is names["env"].game and not moved.manual
+
+
+def test_an_unwrapped_that_gives_the_env_itself_stays():
+    moved = migrate(HOLDER.format("self"))
+    assert "def unwrapped" in moved.text and make(moved.text) and not moved.manual
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "def look(env):\n    return env.unwrapped",
+        "game = getattr(Holder(), 'unwrapped')",
+        "game = gym.wrappers.TimeLimit(Holder(), 5).unwrapped",
+    ],
+)
+def test_an_own_unwrapped_with_unseen_readers_is_reported(reader):
+    moved = migrate(HOLDER.format("self.game") + reader)
+    assert moved.codes("manual") == ["RM163"] and "inner_env" not in moved.text

@@ -270,3 +270,36 @@ def test_a_setting_with_a_tag_of_the_users_does_not_hold_back_the_renames():
     migration = run(code, {"a.yaml": text})
     assert migration.manual and "num_env_runners: 1" in migration.files["a.yaml"]
     assert "prioritized_replay: !choice [true, false]" in migration.files["a.yaml"]
+
+
+def test_arguments_that_reach_tune_through_functions_and_unpacking():
+    script = """
+        import sys, yaml
+        from ray import tune
+
+        def load(path):
+            return yaml.safe_load(open(path))
+
+        def arguments(path):
+            loaded = load(path)
+            return {"run_or_experiment": loaded["algorithm"], **loaded["tune"]}
+
+        def settings(path):
+            return {**load(path)["rl"]}
+
+        tune.run(**arguments(sys.argv[1]), config=settings(sys.argv[1]))
+    """
+    file = "algorithm: PPO\n" + nested(CONFIG, "rl") + "tune:\n  local_dir: /data\n"
+    moved = yaml.safe_load(migrate({"train.py": script, "a.yaml": file}).files["a.yaml"])
+    assert (moved["rl"], moved["tune"]) == (yaml.safe_load(MOVED), {"storage_path": "/data"})
+
+
+def test_a_registered_env_tells_that_tune_runs_rllib():
+    script = """
+        import pickle, sys
+        from ray import tune
+
+        tune.register_env("maze", print)
+        tune.run(sys.argv[1], config=pickle.load(sys.stdin.buffer))
+    """
+    assert "RM321" in migrate(script).codes("manual")

@@ -123,7 +123,8 @@ class Matcher:
         if use.role is Role.MODEL:
             return any(map(shapes.is_model, nodes))
         if use.role is Role.EXPERIMENT:
-            return any(map(shapes.algorithm_of, nodes))
+            named = not at_top and any(map(shapes.is_tune_arguments, nodes))
+            return named or any(map(shapes.algorithm_of, nodes))
         if at_top and shadow.path in self._settings_files:
             nodes = [node for node in nodes if "env" in node.entries]
         return any(shapes.is_config(node, at_top=at_top) for node in nodes)

@@ -38,9 +38,12 @@ class Use(NamedTuple):
 def uses_of(project: Project, sites: list[Site]) -> dict[Site, list[Use]]:
     """`project` must have no file connected, so that tracing ends at the loaded values."""
     untraced = list(dict.fromkeys(ends(project, launches(project))))
+    unpacked = list(_unpacked_into_tune(project))
     found: dict[Site, list[Use]] = {}
     for site in sites:
         given = list(_given_to_tune(project, site))
+        for node, call in unpacked:
+            given += (use for path in site.held.get(node, ()) for use in _experiment(path, call))
         whole = [use.path for use in given if use.role is Role.EXPERIMENT]
         traced = [e._replace(path=path) for e in untraced for path in site.held.get(e.node, ())]
         # An untraced argument of `run_experiments` passes for a config, which it is not.
@@ -69,6 +72,13 @@ def _uses(role: Role, nodes: list[ast.AST], trainables: list[Trainable]) -> list
     shown = all(one.algorithm and not one.assumed for one in trainables)
     algorithms = frozenset(one.algorithm for one in trainables if shown)
     return [Use(role, (), node, algorithms) for node in nodes]
+
+
+def _unpacked_into_tune(project: Project) -> Iterator[tuple[ast.AST, ast.Call]]:
+    """What reaches Tune's `**` by way of other dicts, as in `{"name": name, **loaded}`."""
+    for call in project.calls_to(*_TAKES_ARGUMENTS):
+        if dicts := [keyword.value for keyword in call.keywords if keyword.arg is None]:
+            yield from ((node, call) for node in tracer(project).trace(dicts).opaque)
 
 
 def _given_to_tune(project: Project, site: Site) -> Iterator[Use]:

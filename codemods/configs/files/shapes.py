@@ -31,6 +31,7 @@ _MODEL_WORDS = (
     *("custom_model", "fcnet_hiddens", "fcnet_activation", "conv_filters", "use_lstm"),
     *("vf_share_layers", "post_fcnet_hiddens", "free_log_std", "use_attention"),
 )
+_TUNE_WORDS = ("stop", "metric", "local_dir", "storage_path", "num_samples", "checkpoint_freq")
 _COMMONEST_WORDS = ("custom_model", "python-object:", "num_workers", "train_batch_size")
 _WORDS = {
     *(_CONFIG_KEYS - {"seed", "input", "output", "model", "monitor", "policies"}),
@@ -104,6 +105,10 @@ def is_part(node: Node) -> bool:
         or any(map(_PART_KEY.search, keys))
         or is_config(node, at_top=False)
     )
+
+
+def is_tune_arguments(node: Node) -> bool:
+    return not node.entries.keys().isdisjoint(_TUNE_WORDS)
 
 
 def algorithm_in_name(path: str) -> str | None:

@@ -45,8 +45,14 @@ def connectors(project: Project) -> Iterator[Finding]:
             ("clip_rewards", 0, _LEARNING),
         ):
             after = [last[key]] if needs_history else []
-            counts = key == _LEARNING and run in counting_trained_steps(project)
-            after += [f"{block('count_trained_steps', 'CountTrainedSteps')}()"] if counts else []
+            message = "The module reads earlier steps, which a connector now supplies."
+            if key == _LEARNING and run in counting_trained_steps(project):
+                after.append(f"{block('count_trained_steps', 'CountTrainedSteps')}()")
+                if not needs_history:
+                    message = "A connector now counts the steps that are trained on."
+            if key == _SAMPLING and plan and _counts_steps(plan):
+                after.insert(0, f"{block('hold_last_state', 'HoldLastState')}()")
+                message = "The module keeps count of steps, which a connector stops at the end."
             entries = run.settings.find(old)
             on = [entry for entry in entries if not only(project, entry.value, off, None)]
             yield from (
@@ -59,9 +65,6 @@ def connectors(project: Project) -> Iterator[Finding]:
                 yield from _replaced(run, plan, entry, key, after)
             if after and not (on and run.always_sets(old)):
                 site = plan.site if plan and not on else None
-                message = "The module reads earlier steps, which a connector now supplies."
-                if not needs_history:
-                    message = "A connector now counts the steps that are trained on."
                 yield from beside(run, site, key, _factory(key, after), message)
             for entry in run.evaluation.find(old):
                 if old == "observation_filter" and (on or not only(project, entry.value, off)):
@@ -91,6 +94,13 @@ def _needs_history(plan: ModelPlan | None) -> bool:
         if plan and any(port.history for port in ports(plan, variant)):
             return True
     return False
+
+
+def _counts_steps(plan: ModelPlan) -> bool:
+    """Only the single-agent runner calls the module on an episode's terminal observation."""
+    found = (port for variant in plan.variants for port in ports(plan, variant))
+    single = not plan.run.multi_agent and not plan.run.on_new_stack
+    return single and any(port.counts_steps for port in found)
 
 
 def _lookback(plan: ModelPlan) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import wraps
 from typing import TypeVar
 
-from ...configs.environments import registered_creators
+from ...configs.environments import adapted_by, registered_creators
 from ...index.flow import UNKNOWN
 from ...index.project import Project, fact
 from ...index.scopes import definitions
@@ -261,6 +261,8 @@ def _created(project: Project, node: ast.AST, found: Traced) -> list[ast.AST] | 
             return [*registered_creators(project, name), *_named(project, name, node)]
         case ast.Call(args=[first, *_]) if last_name(node) in ("partial", "make_multi_agent"):
             return [first]
+        case ast.Call() if inner := adapted_by(node):
+            return [inner]
     return None
 
 

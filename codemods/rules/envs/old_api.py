@@ -50,7 +50,8 @@ def _shown_by(project: Project, cls: ast.ClassDef) -> bool | None:
     step, reset = own_method(cls, "step"), own_method(cls, "reset")
     values = (statement.value for statement in returns(step) if statement.value) if step else ()
     origins = [origin for value in values for origin in project.flow.origins(value)]
-    sizes = {len(origin.elts) for origin in origins if isinstance(origin, ast.Tuple | ast.List)}
+    results = (origin.elts for origin in origins if isinstance(origin, ast.Tuple | ast.List))
+    sizes = {len(r) for r in results if not any(isinstance(part, ast.Starred) for part in r)}
     if sizes & {4, 5}:
         return 4 in sizes
     if reset and not takes_seed(reset):

@@ -71,6 +71,7 @@ RANDOM_METHODS = {
     "randn": ("standard_normal", True),
 }
 
+PETTING_ZOO_WRAPPERS = ("ray.rllib.*.PettingZooEnv", "ray.rllib.*.ParallelPettingZooEnv")
 OTHER_TRAINERS = ("stable_baselines", "stable_baselines3", "sb3_contrib", "baselines", "tianshou")
 
 

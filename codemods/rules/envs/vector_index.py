@@ -1,0 +1,42 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.runs import runs_near
+from ...engine.findings import Finding, Stage, manual, rule
+from ...index.project import Project
+from ...index.syntax import enclosing, is_read
+from ..results.owners import is_generated
+from .creators import adapt, creators_of
+from .reach import reach, runs_using
+
+
+@rule(
+    "RM161",
+    Stage.TWO,
+    before='register_env("maze", lambda config: Maze(9000 + config.vector_index))',
+    after='register_env("maze", numbered_copies(lambda config: Maze(9000 + config.vector_index)))',
+)
+def vector_index(project: Project) -> Iterator[Finding]:
+    """The copies of an environment that reads `vector_index` are numbered.
+
+    The new stack leaves it at 0 for all, so seeds, ports and file names would collide without a
+    word. A run with one environment on each env runner needs nothing.
+    """
+    for access in filter(is_read, project.attributes("vector_index")):
+        if is_generated(access) or not reach(project).holds(access):
+            continue
+        cls = enclosing(access, ast.ClassDef)
+        kinds = project.classes.descendants(cls) if cls else []
+        runs = [run for kind in kinds for run in runs_using(project, kind)]
+        for run in runs or runs_near(project, access):
+            if run.constant("num_envs_per_env_runner", 1) == 1 or run.on_new_stack:
+                continue
+            if creators_of(project, run) and not run.find("gym_env_vectorize_mode"):
+                message = "Numbered the copies, which would all have `vector_index` 0."
+                yield from adapt(project, run, "numbered_copies", message)
+            else:
+                message = (
+                    "The new stack gives every copy of the environment `vector_index` 0. "
+                    "Number the copies yourself, or use one per env runner."
+                )
+                yield manual(access, message, [run.anchor])
