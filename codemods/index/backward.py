@@ -2,7 +2,7 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .classes import Classes
@@ -65,11 +65,16 @@ class Backward(ABC):
         What cannot be followed (a parameter with no known caller, `args.x`) is its own origin.
         `through` may give the steps for a node, to see through calls such as `copy()`.
         """
-        return self._origins(node, through) if through else self._origins_of[node].copy()
+        return self.origins_of_all([node], through) if through else self._origins_of[node].copy()
 
-    def _origins(self, node: ast.AST, through: Step | None = None) -> list[ast.AST]:
+    def _origins(self, node: ast.AST) -> list[ast.AST]:
+        return self.origins_of_all([node]) if self._back[node] else [node]
+
+    def origins_of_all(
+        self, nodes: Sequence[ast.AST], through: Step | None = None
+    ) -> list[ast.AST]:
         found: list[ast.AST] = []
-        seen, stack, back = {node}, [node], self._back
+        seen, stack, back = {*nodes}, [*nodes[::-1]], self._back
         while stack:
             current = stack.pop()
             given = through(current) if through else None
@@ -80,7 +85,7 @@ class Backward(ABC):
                 if step not in seen:
                     seen.add(step)
                     stack.append(step)
-        return found or [node]
+        return found or [*nodes]
 
     def sources(self, node: ast.AST) -> list[ast.AST]:
         """One step backwards; empty at an origin."""

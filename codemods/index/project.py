@@ -18,6 +18,7 @@ from .module import Module
 from .names import Names
 from .syntax import call_of, is_read, parent
 
+Key = TypeVar("Key")
 T = TypeVar("T")
 
 
@@ -155,3 +156,16 @@ def fact(compute: Callable[[Project], T]) -> Callable[[Project], T]:
         return project.facts[compute]
 
     return cached
+
+
+def remembered(ask: Callable[[Project, Key], T]) -> Callable[[Project, Key], T]:
+    """Answers each question once for each version of the project."""
+
+    @wraps(ask)
+    def answer(project: Project, key: Key) -> T:
+        known = project.facts.get(ask) or project.facts.setdefault(ask, {})
+        if key not in known:
+            known[key] = ask(project, key)
+        return known[key]
+
+    return answer

@@ -53,7 +53,7 @@ def uses_of(project: Project, sites: list[Site]) -> dict[Site, list[Use]]:
 
 
 def ends(project: Project, chosen: list[Launch]) -> Iterator[Use]:
-    """Where the tracing of these launches, and of each run, comes to what the code does not show."""
+    """Where tracing these launches, and each run, comes to what the code does not show."""
     follow = tracer(project)
     for launch in chosen:
         traced = follow.trace([launch.config] if launch.config else [])

@@ -8,10 +8,11 @@ from ...index.imports import imported_name
 from ...index.module import Module, local_name
 from ...index.project import Project, fact
 from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
+from .code import dotted
 from .kinds import MAKE, has_env_base, is_gyms_own, registrations, trace
 from .methods import UNIT
 from .old_api import is_foreign_env, make_moves
-from .reach import dotted, reach
+from .reach import reach
 from .tables import is_kept
 
 

@@ -1,15 +1,12 @@
 """Tells environments, wrappers and registrations from other code, and traces an env back."""
 
 import ast
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import wraps
-from typing import TypeVar
 
 from ...configs.environments import adapted_by, registered_creators
 from ...index.flow import UNKNOWN
-from ...index.project import Project, fact
+from ...index.project import Project, fact, remembered
 from ...index.scopes import definitions
 from ...index.syntax import (
     all_nodes,
@@ -27,9 +24,6 @@ from ...index.syntax import (
 from ..results.owners import is_generated
 from .tables import KEPT_IDS, WRAPPER_BASES
 
-Key = TypeVar("Key")
-T = TypeVar("T")
-
 MULTI_AGENT = "ray.rllib*.MultiAgentEnv"
 PACKAGES = ("gym", "gymnasium")
 _WRAPPERS = (
@@ -44,20 +38,8 @@ _WRAPPERS = (
 ENV_BASES = tuple(f"{package}{module}.Env" for package in PACKAGES for module in ("", ".core"))
 BUILT_IN = tuple(f"{package}.envs.*Env" for package in PACKAGES)
 MAKE = tuple(f"{package}{module}.make" for package in PACKAGES for module in ("", ".envs"))
+_INNER = ("env", "unwrapped")
 _PASSIVE_BASES = ("object", "abc.ABC", "typing.Generic", "*.EzPickle")
-
-
-def remembered(ask: Callable[[Project, Key], T]) -> Callable[[Project, Key], T]:
-    """Answers each question once for each version of the project."""
-
-    @wraps(ask)
-    def answer(project: Project, key: Key) -> T:
-        known = project.facts.setdefault(ask, {})
-        if key not in known:
-            known[key] = ask(project, key)
-        return known[key]
-
-    return answer
 
 
 @remembered
@@ -171,6 +153,15 @@ class Traced:
 
 def trace(project: Project, node: ast.AST, creator: bool = False) -> Traced:
     """With `creator`, the node is what RLlib takes as `env`: a name, a class or a function."""
+    is_plain = type(node) is ast.Name or getattr(node, "attr", "env") not in _INNER
+    sources = project.flow.sources(node) if is_plain else None
+    return _trace(project, (tuple(sources or [node]), creator))
+
+
+@remembered
+def _trace(project: Project, question: tuple[tuple[ast.AST, ...], bool]) -> Traced:
+    """All reads of one variable share an answer."""
+    starts, creator = question
     found, flow = Traced(), project.flow
     settled: set[ast.AST] = set()
 
@@ -184,14 +175,14 @@ def trace(project: Project, node: ast.AST, creator: bool = False) -> Traced:
             return _elements(project, step)
         return steps
 
-    origins = flow.origins(node, through)
+    origins = flow.origins_of_all(starts, through)
     found.unknown = [o for o in origins if o not in settled and not isinstance(o, ast.Constant)]
     return found
 
 
 def _environment(project: Project, node: ast.AST, found: Traced) -> list[ast.AST] | None:
     flow = project.flow
-    if isinstance(node, ast.Attribute) and node.attr in ("env", "unwrapped") and is_read(node):
+    if isinstance(node, ast.Attribute) and node.attr in _INNER and is_read(node):
         owner = flow.origins(node.value)[0]
         cls = flow.class_of(owner) if isinstance(owner, ast.arg) else None
         if cls and is_wrapper(project, cls):

@@ -2,7 +2,7 @@
 
 import ast
 
-from ...index.project import Project, fact
+from ...index.project import Project, fact, remembered
 from ...index.syntax import (
     all_nodes,
     call_of,
@@ -21,7 +21,6 @@ from .kinds import (
     is_gyms_own,
     is_multi_agent,
     is_wrapper,
-    remembered,
     trace,
 )
 from .reach import reach

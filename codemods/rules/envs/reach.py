@@ -1,7 +1,6 @@
 """Which environments reach RLlib, and which files depend on them."""
 
 import ast
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...configs.runs import Run, runs, runs_near
@@ -9,18 +8,15 @@ from ...engine.units import Units
 from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, fact
-from ...index.scopes import binders_in
 from ...index.syntax import (
-    all_nodes,
     ancestors,
     argument,
     call_of,
-    is_read,
     module_of,
     parent,
-    within,
 )
 from ..results.owners import is_generated
+from .code import calls_in, code_of
 from .kinds import (
     MAKE,
     MULTI_AGENT,
@@ -31,7 +27,6 @@ from .kinds import (
     is_wrapper,
     registered_as,
     registrations,
-    remembered,
     trace,
 )
 from .tables import OTHER_TRAINERS
@@ -90,14 +85,14 @@ def reach(project: Project) -> Reach:
         roots += traced.classes
         if not traced.classes and _is_lookup(project, creator, traced):
             # A lookup that cannot be followed can give any environment that its code names.
-            named = [n for n in _code_of(project, [creator]) if isinstance(n, ast.ClassDef)]
+            named = [n for n in code_of(project, [creator]) if isinstance(n, ast.ClassDef)]
             roots += (named := [cls for cls in named if has_env_base(project, cls)])
             if not named:
                 found.untraced.append(creator)
     roots = list(dict.fromkeys(roots))
     given = list(roots)
-    code = _code_of(project, [*creators(project), *roots])
-    calls = dict.fromkeys(call for part in code for call in _nodes(project, part)[1])
+    code = code_of(project, [*creators(project), *roots])
+    calls = dict.fromkeys(call for part in code for call in calls_in(project, part))
     around = _wrapping_calls(project, project.classes.descendants(*roots))
     for call in {**calls, **around}:
         if _may_wrap(project, call) and (traced := trace(project, call)).wrapped:
@@ -106,14 +101,14 @@ def reach(project: Project) -> Reach:
             if _is_game(project, call, traced):
                 found.games += traced.classes
     found.stacks += (traced for traced in _traces(project).values() if traced.wrapped)
-    found.foreign = set(_code_of(project, _foreign_arguments(project)))
+    found.foreign = set(code_of(project, _foreign_arguments(project)))
     families = _families(project, roots)
     found.shared = [cls for f in families if not found.foreign.isdisjoint(f) for cls in f]
     held = _held_with(project, found, families)
     found.families = [family for family in families if held.isdisjoint(family)]
     found.classes = [cls for family in found.families for cls in family]
     found.given = [cls for cls in given if cls in found.classes]
-    found.code = {*code, *_code_of(project, found.classes)}.difference(held)
+    found.code = {*code, *code_of(project, found.classes)}.difference(held)
     found.held = held
     found.modules = _dependent_modules(project, found)
     return found
@@ -185,64 +180,6 @@ def _families(project: Project, roots: list[ast.ClassDef]) -> list[list[ast.Clas
 def _shapes_the_api(project: Project, cls: ast.ClassDef) -> bool:
     methods = (project.classes.method(cls, name) for name in ("reset", "step"))
     return has_env_base(project, cls) or any(methods)
-
-
-def _code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
-    """The starts, and the functions, environments and top-level values that they lead to."""
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for part in found:
-        found += (new := [target for target in _named_in(project, part) if target not in seen])
-        seen.update(new)
-    return found
-
-
-@remembered
-def _nodes(project: Project, part: ast.AST) -> tuple[list[ast.Name], list[ast.Call]]:
-    """The names and calls in a piece of code that can lead out of it."""
-    module = module_of(part)
-    names = [node for node in all_nodes(part) if isinstance(node, ast.Name)]
-    # Local variables and `self` lead to no other definition.
-    outer = {name.id for name in names if "*" in module.declarations} | {
-        word
-        for word in {name.id for name in names}
-        if binders_in(module.tree, word)
-        or any(not isinstance(node, ast.arg) for node in module.declarations.get(word, ()))
-    }
-    names = [name for name in names if name.id in outer and is_read(name)]
-    return names, list(filter(None, (call_of(dotted(name)) for name in names)))
-
-
-def dotted(name: ast.expr) -> ast.expr:
-    """The longest `a.b.c` that starts at this name."""
-    while isinstance(parent(name), ast.Attribute):
-        name = parent(name)
-    return name
-
-
-@remembered
-def _named_in(project: Project, part: ast.AST) -> list[ast.AST]:
-    names, calls = _nodes(project, part)
-    targets = list(project.flow.origins(part)) if isinstance(part, ast.Attribute) else []
-    for node in names:
-        steps: list[ast.expr] = [node]
-        while isinstance(parent(steps[-1]), ast.Attribute):
-            steps.append(parent(steps[-1]))
-        if not project.names.qualified(node):
-            targets += (target for step in steps for target in project.names.resolve(step))
-    for call in calls:
-        if project.names.matches(call.func, *MAKE):
-            targets += registered_as(project, argument(call, 0, "id"))
-    found: list[ast.AST] = []
-    for target in dict.fromkeys(targets):
-        if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
-            found += [] if within(target, part) else [parent(target).value]
-        elif isinstance(target, ast.ClassDef):
-            zoo = project.classes.inherits(target, "pettingzoo.*")
-            found += [target] if zoo or is_env(project, target) else []
-        elif isinstance(target, ast.FunctionDef | ast.Lambda):
-            found.append(target)
-    return found
 
 
 def _foreign_arguments(project: Project) -> list[ast.AST]:

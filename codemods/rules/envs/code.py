@@ -1,0 +1,91 @@
+"""The code that building and stepping an environment can run."""
+
+import ast
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from operator import attrgetter
+
+from ...index.module import Module
+from ...index.project import Project, remembered
+from ...index.scopes import scope_of
+from ...index.syntax import argument, call_of, is_read, module_of, parent, within
+from .kinds import MAKE, is_env, registered_as
+
+_LINE = attrgetter("lineno")
+
+
+def code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
+    """The starts, and the functions, environments and top-level values that they lead to."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for part in found:
+        found += (new := [target for target in _named_in(project, part) if target not in seen])
+        seen.update(new)
+    return found
+
+
+def calls_in(project: Project, part: ast.AST) -> list[ast.Call]:
+    """Of what is gym's or the project's own."""
+    return list(filter(None, (call_of(dotted(name)) for name in _leads_in(project, part))))
+
+
+def dotted(name: ast.expr) -> ast.expr:
+    """The longest `a.b.c` that starts at this name."""
+    while type(parent(name)) is ast.Attribute:
+        name = parent(name)
+    return name
+
+
+@remembered
+def _leads(project: Project, module: Module) -> list[ast.Name]:
+    """By line, the names that can lead to gym or to a definition. Local variables cannot."""
+    words = {*module.outward, *(module.names if module.stars else ())}
+    for statement in module.nodes(ast.Assign):
+        if scope_of(statement) is module.tree:
+            words.update(target.id for target in statement.targets if type(target) is ast.Name)
+    for word, binders in module.declarations.items():
+        if word in module.names and any(_may_lead(project, binder) for binder in binders):
+            words.add(word)
+    names = [name for word in words for name in module.names.get(word, ()) if is_read(name)]
+    return sorted(names, key=attrgetter("lineno", "col_offset"))
+
+
+def _may_lead(project: Project, binder: ast.AST) -> bool:
+    if type(binder) is ast.alias and not project.imports.may_be_own(binder):
+        return (project.names.qualified(binder) or "").startswith("gym")
+    return type(binder) is not ast.arg
+
+
+@remembered
+def _leads_in(project: Project, part: ast.AST) -> list[ast.Name]:
+    if type(part) is ast.Constant:
+        return []
+    leads = _leads(project, module_of(part))
+    first = min(map(_LINE, [part, *getattr(part, "decorator_list", ())]))
+    last = getattr(part, "end_lineno")  # noqa: B009
+    near = leads[bisect_left(leads, first, key=_LINE) : bisect_right(leads, last, key=_LINE)]
+    return [name for name in near if within(name, part)]
+
+
+@remembered
+def _named_in(project: Project, part: ast.AST) -> list[ast.AST]:
+    names = project.names
+    targets = list(project.flow.origins(part)) if isinstance(part, ast.Attribute) else []
+    for step in list[ast.expr](_leads_in(project, part)):
+        if names.qualified(step):
+            if (call := call_of(dotted(step))) and names.matches(call.func, *MAKE):
+                targets += registered_as(project, argument(call, 0, "id"))
+            continue
+        targets += (owners := names.resolve(step))
+        while type(step := parent(step)) is ast.Attribute and ast.Module in map(type, owners):
+            targets += (owners := names.resolve(step))
+    found: list[ast.AST] = []
+    for target in dict.fromkeys(targets):
+        if isinstance(target, ast.Name) and isinstance(parent(target), ast.Assign):
+            found += [] if within(target, part) else [parent(target).value]
+        elif isinstance(target, ast.ClassDef):
+            zoo = project.classes.inherits(target, "pettingzoo.*")
+            found += [target] if zoo or is_env(project, target) else []
+        elif isinstance(target, ast.FunctionDef | ast.Lambda):
+            found.append(target)
+    return found
