@@ -114,6 +114,8 @@ class Plan:
             reports += self._stage_one(Project(files, self._options, self._templates))
             self._project = Project(files, self._options, self._templates)
             self._decision = decide(self._project, Stage.TWO)
+            for path in files.unparsable.keys() & files.changed.keys():
+                self._check_syntax(path, files.text(path))
             reports += self._stage_two(self._decision)
             reports += self._stale_todos(files)
         checked |= files.holding("gym") if files.holding("ray") else set()
@@ -128,12 +130,13 @@ class Plan:
         reports = [self._report(finding) for finding in decision.shown]
         for path, findings in self._applied(decision).items():
             self._first[path] = self._rewrite(project, path, changes_of(findings), tidy=False)
-        for path, rewritten in self._first.items():
-            project.files.replace(self._reparsed(path, rewritten.spliced.text))
         for finding in decision.shown:
             if finding.kind is Kind.MANUAL:
                 first, offset = self._first.get(finding.path), finding.place.offset
                 self._add_todo(first.spliced.new_offset(offset) if first else offset, finding)
+        for path, rewritten in self._first.items():
+            spliced = rewritten.spliced
+            project.files.replace(path, spliced.text, spliced.edited, spliced.written)
         return reports
 
     def _stage_two(self, decision: Decision) -> list[Report]:
@@ -274,7 +277,7 @@ class Plan:
         return {path: text for path, text in texts.items() if text != self._texts.get(path)}
 
     def _final(self, path: str) -> tuple[Source, list[Rewritten]]:
-        source = self._project.files.source(path)
+        source = Source(path, self._project.files.text(path))
         steps = [self._first[path]] if path in self._first else []
         todos = [(offset, f.code, f.message) for offset, f in self._todos.get(path, ())]
         if findings := self._second.get(path):
@@ -293,7 +296,7 @@ class Plan:
         ).text
         # Compiling also finds a repeated keyword or a `return` outside a function.
         if path.endswith(PYTHON) and (error := compile_error(text)):
-            self._reparsed(path, text)
+            self._check_syntax(path, text)
             if not compile_error(self._texts[path]):
                 message = f"cannot rewrite: the result would not compile ({error})"
                 raise RewriteError(Problem(path, 1, message))
@@ -320,9 +323,9 @@ class Plan:
             line = source.position(conflict.offset)[0]
             raise RewriteError(Problem(path, line, f"cannot rewrite: {conflict}")) from None
 
-    def _reparsed(self, path: str, text: str) -> Source:
+    def _check_syntax(self, path: str, text: str) -> None:
         try:
-            return load(path, text)
+            load(path, text)
         except (SyntaxError, ValueError) as error:
             message = f"cannot rewrite: the result would not parse ({error})"
             raise RewriteError(Problem(path, 1, message)) from None

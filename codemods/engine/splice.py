@@ -30,23 +30,23 @@ class Spliced:
     """A new text, made of an old one and pieces that do not overlap."""
 
     def __init__(self, old: str, pieces: Iterable[Piece]) -> None:
-        self._old: list[tuple[int, int]] = []
-        self._new: list[tuple[int, int]] = []
+        self.edited: list[tuple[int, int]] = []
+        self.written: list[tuple[int, int]] = []
         parts, done, length = [], 0, 0
         for piece in sorted(pieces, key=lambda piece: (piece.start, piece.end)):
             length += piece.start - done
-            self._old.append((piece.start, piece.end))
-            self._new.append((length, length + len(piece.text)))
+            self.edited.append((piece.start, piece.end))
+            self.written.append((length, length + len(piece.text)))
             length += len(piece.text)
             parts += old[done : piece.start], piece.text
             done = piece.end
         self.text = "".join([*parts, old[done:]])
 
     def old_offset(self, offset: int) -> int:
-        return _mapped(offset, self._new, self._old)
+        return _mapped(offset, self.written, self.edited)
 
     def new_offset(self, offset: int) -> int:
-        return _mapped(offset, self._old, self._new)
+        return _mapped(offset, self.edited, self.written)
 
 
 def _mapped(offset: int, here: list[tuple[int, int]], there: list[tuple[int, int]]) -> int:

@@ -1,10 +1,12 @@
 """The project's files, parsed only when a question needs them."""
 
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from . import lexical
 from .module import Module
+from .reparse import Span, reparsed
 from .source import Source
 
 PYTHON = (".py", ".ipynb")
@@ -29,14 +31,15 @@ class Files:
         self.refused: dict[str, tuple[int, str]] = {}
         """Data files that may matter and cannot be read: the line and the cause."""
         self._sources: dict[str, Source] = {}
+        self._reparse: dict[str, Callable[[], Module]] = {}
         self._imports: dict[str, list[tuple[str | None, str]]] = {}
         self._holders: dict[bytes, list[str]] = {}
         for path in self.python:
-            self._index(path)
+            self._index(path, texts[path])
 
-    def _index(self, path: str) -> None:
+    def _index(self, path: str, text: str) -> None:
         holders = self._holders
-        for word in set(self.text(path).encode(errors="replace").translate(_WORDS_ONLY).split()):
+        for word in set(text.encode(errors="replace").translate(_WORDS_ONLY).split()):
             if word in holders:
                 holders[word].append(path)
             else:
@@ -49,13 +52,17 @@ class Files:
         """The text before stage one."""
         return self._texts[path]
 
-    def replace(self, source: Source) -> None:
-        """Later questions see this version. The word index only grows, as it only rules out."""
-        self.changed[source.path] = source.text
-        self._imports.pop(source.path, None)
-        self._sources[source.path] = source
-        if isinstance(source, Module):
-            self._index(source.path)
+    def replace(self, path: str, text: str, edited: list[Span], written: list[Span]) -> None:
+        """Later questions see this text. The spans are the edits', in the old text and in this."""
+        self.changed[path] = text
+        self._imports.pop(path, None)
+        old = self._sources.pop(path, None)
+        if isinstance(old, Module):
+            self._reparse[path] = partial(reparsed, old, text, edited, written)
+            # The word index only grows, as it only rules out.
+            new = Source(path, text)
+            lines = {(new.line_start(start), new.line_end(end)) for start, end in written}
+            self._index(path, " ".join(text[start:end] for start, end in lines))
 
     def imports(self, path: str) -> list[tuple[str | None, str]]:
         """As `lexical.imports` gives them, which costs far less than parsing the file."""
@@ -67,7 +74,8 @@ class Files:
         """A `Module` if the file is Python and parses."""
         if path not in self._sources:
             try:
-                self._sources[path] = load(path, self.text(path))
+                again = self._reparse.pop(path, None)
+                self._sources[path] = again() if again else load(path, self.text(path))
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
                 self.unparsable[path] = error.with_traceback(None)
                 self._sources[path] = Source(path, self.text(path))

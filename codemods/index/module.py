@@ -5,7 +5,9 @@ import contextlib
 import symtable
 import sys
 import warnings
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar
 
 from .source import Source
@@ -38,9 +40,9 @@ def compile_error(text: str) -> str | None:
 class Module(Source):
     """Raises what `ast.parse` raises. Every table lists its nodes in source order."""
 
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, tree: ast.Module | None = None) -> None:
         super().__init__(path, text)
-        self.tree = parse(text)
+        self.tree = tree or parse(text)
         self._ascii = text.isascii()
         self.names, self.attributes, self.strings, self._others = walk(self.tree, self)
         # Filled on demand by `scopes`. By name: scope -> binders, and binder -> reads.
@@ -51,6 +53,12 @@ class Module(Source):
     def nodes(self, kind: type[N]) -> list[N]:
         """Of any kind but names, attributes and strings, which have tables of their own."""
         return self._others.get(kind, [])
+
+    def positioned(self) -> Iterator[Any]:
+        """Every node that has a line, in no order."""
+        others = (nodes for kind, nodes in self._others.items() if "lineno" in kind._attributes)
+        tables = self.names.values(), self.attributes.values(), self.strings.values(), others
+        return chain.from_iterable(chain(*tables))
 
     @cached_property
     def keywords(self) -> dict[str, list[ast.keyword]]:

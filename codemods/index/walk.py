@@ -30,7 +30,7 @@ class Tables(NamedTuple):
     names: dict[str, list[Name]]
     attributes: dict[str, list[Attribute]]
     strings: dict[str, list[Constant]]
-    others: dict[type, list[Any]]
+    others: dict[type[ast.AST], list[Any]]
 
 
 def push_children(node: ast.AST, stack: list[Any]) -> None:
