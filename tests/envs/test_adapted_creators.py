@@ -242,3 +242,13 @@ def test_copies_that_need_no_numbers_or_cannot_get_them(change, codes):
     done = migrate(HEAD + COPIES.format(**SINGLE, env="Port").replace(*change))
     assert done.codes("manual") == codes
     assert "numbered_copies" not in done.text
+
+
+def test_a_single_agent_run_beside_the_registration_is_not_held():
+    source = HEAD + TURNS.format(**IN_ENV, env="'table'", truncates=0, extra="")
+    source = source[: source.index("config = ")] + (
+        "register_env('other', lambda config: unknown.make())\n"
+        "config = PPOConfig().environment('other').training(model={'fcnet_hiddens': [4]})"
+    )
+    done = migrate(source)
+    assert not done.manual and "any_agents" not in done.text

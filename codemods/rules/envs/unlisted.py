@@ -22,7 +22,10 @@ def unlisted_agents(run: Run, cls: ast.ClassDef, missing: str) -> Iterator[Findi
         return cls in trace(project, creator, creator=True).classes
 
     creators = creators_of(project, run) if can_wrap(project, run) else None
-    if _needs_the_list(run) or not any(map(builds_it, creators or ())):
+    is_built = any(map(builds_it, creators or ()))
+    if run.is_obsolete or (creators and not is_built and not run.multi_agent):
+        return
+    if not is_built or _needs_the_list(run):
         message = f"The new stack needs {missing} from `{cls.name}`. Set that in `__init__`."
         yield manual(cls, message, [run.anchor])
         return
@@ -39,7 +42,7 @@ def _needs_the_list(run: Run) -> bool:
     """Whether something goes by each agent's space, or the config has no place for the settings."""
     filters = run.setting("observation_filter")
     return (
-        run.is_obsolete
+        not run.multi_agent
         or not run.settings.bases
         or not all(only(run.project, value, "NoFilter", None) for value in filters)
         or bool(run.find("observation_space", "action_space"))

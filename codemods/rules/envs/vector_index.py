@@ -29,7 +29,8 @@ def vector_index(project: Project) -> Iterator[Finding]:
         kinds = project.classes.descendants(cls) if cls else []
         runs = [run for kind in kinds for run in runs_using(project, kind)]
         for run in runs or runs_near(project, access):
-            if run.constant("num_envs_per_env_runner", 1) == 1 or run.on_new_stack:
+            is_alone = run.constant("num_envs_per_env_runner", 1) == 1
+            if is_alone or run.on_new_stack or run.is_obsolete:
                 continue
             if creators_of(project, run) and not run.find("gym_env_vectorize_mode"):
                 message = "Numbered the copies, which would all have `vector_index` 0."
