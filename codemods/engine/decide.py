@@ -4,7 +4,7 @@ import ast
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ..index.project import Project
+from ..index.project import Options, Project
 from ..index.source import Place
 from .extensions import EXTENSIONS
 from .findings import Finding, Kind, Link, Stage, all_rules, manual, place_of
@@ -108,6 +108,23 @@ def _check_whole(project: Project, members: list[Finding], wanted: list[Finding]
         )
 
 
+def _blocks(options: Options, finding: Finding) -> bool:
+    """Only a silencing comment or `--ignore` clears a blocker: `--select` merely hides it."""
+    return (
+        finding.kind is Kind.MANUAL
+        and not finding.pins
+        and not finding.code.startswith(options.ignore)
+        and not is_silenced(finding.place, finding.code)
+    )
+
+
+def surely_staying(project: Project, findings: list[Finding], units: Units) -> set[Hashable]:
+    """Roots of units that stay on the old stack, whatever else is found."""
+    if project.options.partial or any(finding.code == OPEN_GAP for finding in findings):
+        return set()
+    return {units.find(finding) for finding in findings if _blocks(project.options, finding)}
+
+
 def _decide_unit(
     project: Project, decision: Decision, members: list[Finding], wanted: list[Finding]
 ) -> None:
@@ -116,15 +133,7 @@ def _decide_unit(
     if options.keep_old_stack:
         decision.shown += (f for f in wanted if f.pins or f.on_old_stack)
         return
-    # Only a silencing comment or `--ignore` clears a blocker: `--select` merely hides it.
-    blockers = [
-        f
-        for f in members
-        if f.kind is Kind.MANUAL
-        and not f.pins
-        and not f.code.startswith(options.ignore)
-        and not is_silenced(f.place, f.code)
-    ]
+    blockers = [f for f in members if _blocks(options, f)]
     reported = [f for f in blockers if f in chosen]
     marked = {
         f

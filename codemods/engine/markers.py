@@ -111,7 +111,10 @@ def gaps_before(node: ast.AST) -> Iterator[tuple[ast.stmt, str]]:
 
 def is_silenced(place: Place, rule: str) -> bool:
     """By `# rllib-migrate: ignore[CODE]` on the finding's line, or alone on the line above."""
-    source, start = place.source, place.source.line_start(place.offset)
+    source = place.source
+    if not source.mentions_us:
+        return False
+    start = source.line_start(place.offset)
     lines = [source.text[start : source.line_end(start)]]
     while start:
         start = source.line_start(start - 1)

@@ -25,6 +25,11 @@ class Source:
         return [0, *accumulate(map(len, io.StringIO(self.text + " ", newline="")))][:-1]
 
     @cached_property
+    def mentions_us(self) -> bool:
+        """Whether it can hold a TODO, a gap or a silencing comment."""
+        return "rllib-migrate" in self.text
+
+    @cached_property
     def newline(self) -> str:
         match = LINE_END.search(self.text)
         return match.group() if match else "\n"

@@ -4,9 +4,9 @@ import enum
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any
 
 from ...index.files import MAX_CHARACTERS
@@ -36,11 +36,14 @@ class Shape(enum.Enum):
     """Only the user's loader knows the value, as with `!include`. `value` is its text."""
 
 
-@dataclass(eq=False)
+_OPENING = {"MappingStartEvent": Shape.MAPPING, "SequenceStartEvent": Shape.SEQUENCE}
+
+
+@dataclass(eq=False, slots=True)
 class Node:
     shape: Shape
     value: Any = None
-    children: list["Node"] = field(default_factory=list)
+    children: Sequence["Node"] = ()
     """A mapping's keys and values in turn, a sequence's items, or what an alias stands for."""
     anchor: str | None = None
     start: int = 0
@@ -49,11 +52,11 @@ class Node:
     end: int = 0
     flow: bool = False
     aliased: bool = False
-    size: int = 1
     was: "Node | None" = None
     """For the new value of an anchor: the node in the file."""
-    meaning: Any = field(default=None, init=False)
+    meaning: Any = None
     """Kept by `splicing.meaning`."""
+    _entries: "dict[Any, Node] | None" = None
 
     @property
     def pairs(self) -> list[tuple["Node", "Node"]]:
@@ -63,18 +66,20 @@ class Node:
     def target(self) -> "Node":
         return self.children[0] if self.shape is Shape.ALIAS else self
 
-    @cached_property
+    @property
     def entries(self) -> dict[Any, "Node"]:
         """A mapping as a loader builds it, with merge keys applied; empty for anything else."""
-        found: dict[Any, Node] = {}
-        pairs = self.pairs if self.shape is Shape.MAPPING else []
-        for merged in (
-            m for key, value in pairs if key.shape is Shape.MERGE for m in merges(value)
-        ):
-            found.update(merged.target.entries)
-        scalars = ((key.target, value) for key, value in pairs)
-        found.update((key.value, v.target) for key, v in scalars if key.shape is Shape.SCALAR)
-        return found
+        if self._entries is None:
+            own: dict[Any, Node] = {}
+            merged: dict[Any, Node] = {}
+            for key, value in self.pairs if self.shape is Shape.MAPPING else ():
+                if key.shape is Shape.MERGE:
+                    for one in merges(value):
+                        merged.update(one.target.entries)
+                elif key.target.shape is Shape.SCALAR:
+                    own[key.target.value] = value.target
+            self._entries = merged | own
+        return self._entries
 
     def walk(self) -> Iterator["Node"]:
         """This node and all that is written inside it."""
@@ -83,7 +88,7 @@ class Node:
             yield from child.walk()
 
 
-def merges(value: Node) -> list[Node]:
+def merges(value: Node) -> Sequence[Node]:
     """What a merge key brings in, the weakest first."""
     return value.children[::-1] if value.shape is Shape.SEQUENCE else [value]
 
@@ -105,6 +110,8 @@ class Document(Source):
             raise Refused(f"longer than the limit of {MAX_CHARACTERS:,} characters")
         self.is_json = path.endswith(".json")
         self.roots: list[Node] = []
+        self.aliased: list[Node] = []
+        """The nodes with an anchor that is used."""
         self._scalars: list[tuple[int, int]] = []
         self._parse()
 
@@ -127,72 +134,77 @@ class Document(Source):
         else:
             text = _UNDECODED.sub("_", self.text)
         try:
-            self._build(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+            self._build(iter(getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text).get_event, None))
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             cause = getattr(error, "problem", None) or getattr(error, "reason", "not valid")
             raise Refused(cause, mark.index if mark else 0) from None
 
     def _build(self, events: Iterator[Any]) -> None:
-        stack: list[tuple[Node, str | None]] = []
-        anchors: dict[str, Node] = {}
-        total = 0
+        # Each open collection, with its tag, its siblings and the count of values before it.
+        stack: list[tuple[Node, str | None, list[Node], int]] = []
+        anchors: dict[str, tuple[Node, int]] = {}
+        siblings, total = self.roots, 0
         for event in events:
-            kind, start, end = type(event).__name__, event.start_mark.index, event.end_mark.index
-            if kind in ("MappingStartEvent", "SequenceStartEvent"):
-                shape = Shape.MAPPING if kind == "MappingStartEvent" else Shape.SEQUENCE
-                node = self._node(shape, event)
+            kind, before = type(event).__name__, total
+            if kind == "ScalarEvent":
+                node, total = self._scalar(event), total + 1
+            elif kind in _OPENING:
+                start = event.start_mark.index
+                node = Node(_OPENING[kind], None, [], event.anchor, start, self._body(event, start))
                 node.flow = bool(event.flow_style)
-                stack.append((node, event.tag))
+                stack.append((node, event.tag, siblings, total))
                 if len(stack) > MAX_DEPTH:
                     raise Refused(f"nested deeper than the limit of {MAX_DEPTH}", start)
+                siblings = []
                 continue
-            if kind in ("MappingEndEvent", "SequenceEndEvent"):
-                node, tag = stack.pop()
-                node.end = end if node.flow else node.children[-1].end
-                node.size += sum(child.size for child in node.children)
+            elif kind in ("MappingEndEvent", "SequenceEndEvent"):
+                node, tag, outer, before = stack.pop()
+                node.end = event.end_mark.index if node.flow else siblings[-1].end
+                node.children, siblings, total = siblings, outer, total + 1
                 if tag not in _COLLECTION_TAGS:
                     node.shape, node.value = Shape.OPAQUE, self.text[node.body : node.end]
-            elif kind == "ScalarEvent":
-                node = self._scalar(event)
             elif kind == "AliasEvent":
-                target = anchors.get(event.anchor)
-                if target is None:
-                    raise Refused("an alias has no anchor before it, or is inside it", start)
-                target.aliased = True
-                node = Node(Shape.ALIAS, None, [target], None, start, start, end, size=target.size)
+                node = self._alias(event, anchors)
+                total += anchors[event.anchor][1]
             else:
                 anchors.clear()
                 continue
-            total += node.size if node.shape is Shape.ALIAS else 1
             if total > MAX_VALUES:
                 limit = f"the limit of {MAX_VALUES:,} values"
-                raise Refused(f"with its aliases expanded it is past {limit}", start)
+                raise Refused(f"with its aliases expanded it is past {limit}", node.start)
             if node.anchor:
-                anchors[node.anchor] = node
-            (stack[-1][0].children if stack else self.roots).append(node)
+                anchors[node.anchor] = node, total - before
+            siblings.append(node)
 
-    def _node(self, shape: Shape, event: Any) -> Node:
+    def _alias(self, event: Any, anchors: dict[str, tuple[Node, int]]) -> Node:
         start = event.start_mark.index
+        if event.anchor not in anchors:
+            raise Refused("an alias has no anchor before it, or is inside it", start)
+        target = anchors[event.anchor][0]
+        self.aliased += [] if target.aliased else [target]
+        target.aliased = True
+        return Node(Shape.ALIAS, None, [target], None, start, start, event.end_mark.index)
+
+    def _body(self, event: Any, start: int) -> int:
         properties = (event.anchor or event.tag) and _PROPERTIES.match(self.text, start)
-        body = properties.end() if properties else start
-        return Node(shape, anchor=event.anchor, start=start, body=body)
+        return properties.end() if properties else start
 
     def _scalar(self, event: Any) -> Node:
-        node = self._node(Shape.SCALAR, event)
-        text = self.text[node.start : event.end_mark.index].rstrip()
-        node.end = node.start + len(text)
-        node.body = min(node.body, node.end)
-        self._scalars.append((node.start, node.end))
+        start = event.start_mark.index
+        text = self.text[start : event.end_mark.index].rstrip()
+        end = start + len(text)
+        self._scalars.append((start, end))
         try:
             if self.is_json:
-                node.value = json.loads(text)
+                shape, value = Shape.SCALAR, json.loads(text)
             else:
-                node.shape, node.value = _resolved(event.tag, event.value, event.implicit, text)
+                shape, value = _resolved(event.tag, event.value, event.implicit, text)
         except (ValueError, KeyError, IndexError):
             kind = "JSON" if self.is_json else "YAML"
-            raise Refused(f"a value is not valid {kind}", node.start) from None
-        return node
+            raise Refused(f"a value is not valid {kind}", start) from None
+        body = min(self._body(event, start), end) if event.anchor or event.tag else start
+        return Node(shape, value, (), event.anchor, start, body, end)
 
 
 @lru_cache(maxsize=4096)

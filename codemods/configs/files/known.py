@@ -46,16 +46,28 @@ def data_files(project: Project) -> DataFiles:
     return DataFiles()
 
 
-_PARSED: WeakKeyDictionary[Files, dict[tuple[str, str], Shadow | None]] = WeakKeyDictionary()
+_DOCUMENTS: WeakKeyDictionary[Files, dict[tuple[str, str], Document]] = WeakKeyDictionary()
+_SHADOWS: WeakKeyDictionary[Files, dict[tuple[str, str], Shadow | None]] = WeakKeyDictionary()
+
+
+def document_of(project: Project, path: str, text: str) -> Document:
+    """Raises `Refused`. What stage one has checked, stage two need not parse again."""
+    parsed = _DOCUMENTS.setdefault(project.files, {})
+    if (path, text) not in parsed:
+        parsed[path, text] = Document(path, text)
+    return parsed[path, text]
 
 
 def shadow_of(project: Project, path: str, *, original: bool = False) -> Shadow | None:
     """None if the file is refused, which the run then reports. `original` is before stage one."""
     files = project.files
-    text, parsed = (files.original if original else files.text)(path), _PARSED.setdefault(files, {})
+    text, parsed = (
+        (files.original if original else files.text)(path),
+        _SHADOWS.setdefault(files, {}),
+    )
     if (path, text) not in parsed:
         try:
-            parsed[path, text] = Shadow(Document(path, text))
+            parsed[path, text] = Shadow(document_of(project, path, text))
         except Refused as refusal:
             line = files.source(path).position(refusal.offset)[0]
             parsed[path, text], files.refused[path] = None, (line, f"cannot parse: {refusal}")

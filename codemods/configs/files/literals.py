@@ -14,6 +14,7 @@ from .shadow import OBJECT, OPAQUE, Shadow
 NAME = "_placeholder_"
 _NAMES = re.compile(rf"{NAME}(\d+)")
 _PATH_FUNCTION = re.compile(r'((?:\0\.os\0\.path\.\w+\()+)("[^"]*")(\)+)')
+_SCALARS = {str, int, float, bool, type(None)}
 _ARITHMETIC = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -70,6 +71,8 @@ class Reader:
                     raise Unwritable("The change needs a statement, which data cannot hold.")
 
     def _node(self, value: ast.expr, key: str) -> Node:
+        if type(value) is ast.Constant and type(value.value) in _SCALARS:
+            return Node(Shape.SCALAR, value.value)
         match value:
             case ast.Name(id=name) if name in self._anchors:
                 return Node(Shape.ALIAS, children=[self._anchors[name]])

@@ -27,7 +27,8 @@ def nodes_at(shadow: Shadow, site: Site | None, path: Path) -> list[Node]:
 
 def _children(node: Node, key: object) -> list[Node]:
     if key is not EVERY:
-        return [node.entries[key]] if key in node.entries else []
+        child = node.entries.get(key)
+        return [child] if child else []
     items = node.children if node.shape is Shape.SEQUENCE else node.entries.values()
     return [item.target for item in items]
 

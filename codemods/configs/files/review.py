@@ -4,6 +4,7 @@ import ast
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+from ...engine.decide import surely_staying
 from ...engine.edits import Addition, Change, Removal, add_item
 from ...engine.findings import Finding, Kind, Stage, automatic, changes_of, manual, place_of
 from ...engine.units import Units
@@ -37,9 +38,13 @@ def review(project: Project, stage: Stage, findings: list[Finding], units: Units
     if stage is Stage.TWO:
         _tie_to_untraced(project, units)
     own: dict[Shadow, list[Finding]] = {}
+    staying = surely_staying(project, findings, units) if stage is Stage.TWO else set()
     for finding in findings:
         if (shadow := known.shadows.get(finding.path)) and finding not in failed:
-            own.setdefault(shadow, []).append(finding)
+            # A change that is not made need not be tried, unless the file may lack a loader for it.
+            waits = finding.kind is Kind.AUTOMATIC and not finding.pins and shadow in known.loaders
+            if not (waits and units.find(finding) in staying):
+                own.setdefault(shadow, []).append(finding)
     for shadow, some in own.items():
         mine = list(_written(project, stage, shadow, some, units, failed))
         added += mine

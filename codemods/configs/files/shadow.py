@@ -8,8 +8,10 @@ config:                      documents([{"base": anchor_0,
 
 import ast
 import math
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
 
 from ...index.module import Module
 from ...index.source import Place
@@ -28,9 +30,8 @@ class Shadow(Module):
         self.opaque: list[Node] = []
         self._names: dict[Node, str] = {}
         lines = []
-        nodes = [node for root in document.roots for node in root.walk()]
         # In this order an anchor is assigned before any use of it.
-        for node in sorted((n for n in nodes if n.aliased), key=lambda n: (n.end, -n.start)):
+        for node in sorted(document.aliased, key=lambda n: (n.end, -n.start)):
             name = f"anchor_{len(self.variables)}"
             lines.append(f"{name} = {self._spelled(node)}\n")
             self.variables[name], self._names[node] = node, name
@@ -41,17 +42,33 @@ class Shadow(Module):
         assert isinstance(call, ast.Call) and isinstance(call.args[0], ast.List)
         self.call, self.documents = call, call.args[0]
         self.expression_of: dict[Node, ast.expr] = {}
-        self._places: dict[int, int] = {0: 0, self.start(call): 0}
+        self._shown_at: dict[ast.expr, int] = {call: 0}
         for node, value in zip(self.variables.values(), values, strict=True):
             self._match(node, value)
         for node, value in zip(document.roots, self.documents.elts, strict=True):
             self._match(node, value)
-        self.node_of: dict[ast.AST | None, Node] = {e: n for n, e in self.expression_of.items()}
-        self._offsets = sorted(self._places)
+
+    @cached_property
+    def node_of(self) -> dict[ast.AST | None, Node]:
+        return {expression: node for node, expression in self.expression_of.items()}
+
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        """Offsets in this text, which is ASCII, each with one in the file."""
+        starts, shown = self.line_starts, self._shown_at.items()
+        return sorted([(-1, 0), *((starts[e.lineno - 1] + e.col_offset, at) for e, at in shown)])
 
     def home(self, offset: int) -> Place:
-        nearest = self._offsets[bisect_right(self._offsets, offset) - 1]
-        return Place(self.document, self._places[nearest])
+        return Place(self.document, self._places[bisect_left(self._places, (offset + 1, 0)) - 1][1])
+
+    def string_at(self, offset: int) -> ast.Constant | None:
+        """The string that starts here."""
+        return self._strings_by_start.get(offset)
+
+    @cached_property
+    def _strings_by_start(self) -> dict[int, ast.Constant]:
+        starts, nodes = self.line_starts, chain.from_iterable(self.strings.values())
+        return {starts[node.lineno - 1] + node.col_offset: node for node in nodes}
 
     def objects(self) -> Iterator[tuple[str, ast.expr]]:
         """The Python objects that the file asks for, by name."""
@@ -60,7 +77,7 @@ class Shadow(Module):
                 yield node.value.split(":")[1], self.expression_of[node]
 
     def _used(self, node: Node) -> str:
-        return self._names.get(node.target) or self._spelled(node)
+        return (self._names and self._names.get(node.target)) or self._spelled(node)
 
     def _spelled(self, node: Node) -> str:
         if node.shape is Shape.SEQUENCE:
@@ -82,7 +99,7 @@ class Shadow(Module):
 
     def _match(self, node: Node, value: ast.expr, shown_at: int | None = None) -> None:
         """A value is shown at its key, above which a comment can always stand."""
-        self._places[self.start(value)] = node.start if shown_at is None else shown_at
+        self._shown_at[value] = node.start if shown_at is None else shown_at
         if isinstance(value, ast.Name):
             return
         self.expression_of[node] = value
@@ -112,9 +129,14 @@ def is_object(node: Node) -> bool:
 
 def python_order(mapping: Node) -> list[tuple[Node | None, Node]]:
     """A mapping's own keys beat the merged ones wherever they stand, so those come first."""
-    pairs = mapping.pairs
-    merged = [(None, m) for key, value in pairs if key.shape is Shape.MERGE for m in merges(value)]
-    return [*merged, *((key, value) for key, value in pairs if key.shape is not Shape.MERGE)]
+    merged: list[tuple[Node | None, Node]] = []
+    own: list[tuple[Node | None, Node]] = []
+    for key, value in mapping.pairs:
+        if key.shape is Shape.MERGE:
+            merged += ((None, one) for one in merges(value))
+        else:
+            own.append((key, value))
+    return merged + own
 
 
 def merged_into(mapping: Node) -> Iterator[Node]:

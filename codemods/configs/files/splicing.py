@@ -18,11 +18,9 @@ Pair = tuple[Node, Node]
 
 def meaning(node: Node) -> Any:
     """Equal for nodes that load as the same value."""
-    node = node.target
-    if node.shape is Shape.SCALAR:
-        return repr(node.value)
     if node.meaning is None:
-        node.meaning = _meaning(node)
+        is_scalar = node.shape is Shape.SCALAR
+        node.meaning = repr(node.value) if is_scalar else _meaning(node)
     return node.meaning
 
 
@@ -31,12 +29,14 @@ def _meaning(node: Node) -> Any:
         found = {}
         for key, value in python_order(node):
             inner = meaning(value)
-            is_merged = key is None and isinstance(inner, dict)
-            found.update(inner if is_merged else {repr(meaning(key or value)): inner})
+            if key is None and isinstance(inner, dict):
+                found.update(inner)
+            else:
+                found[str(meaning(key or value))] = inner
         return found
     if node.shape is Shape.SEQUENCE:
-        return [meaning(item) for item in node.children]
-    return repr(node.value)
+        return list(map(meaning, node.children))
+    return meaning(node.target) if node.shape is Shape.ALIAS else repr(node.value)
 
 
 def _moves_up(value: Node, added: list[Pair]) -> bool:
@@ -57,7 +57,8 @@ class Splicer:
 
     def uncovers_merged_entry(self) -> bool:
         """Whether a key that beat one from `<<` ends up beside that one's successor."""
-        nodes = (node for root in self._document.roots for node in root.walk())
+        roots = self._document.roots if "<<" in self._document.text else []
+        nodes = (node for root in roots for node in root.walk())
         for mapping in (node for node in nodes if node.shape is Shape.MAPPING):
             names, gained = self._names(mapping)
             own = {key.value for key, _ in python_order(mapping) if key}

@@ -11,10 +11,9 @@ from ...engine.splice import Conflict, Expansion, Spliced
 from ...index.module import Module
 from ...index.project import Project, fact
 from ...index.source import Source
-from ...index.syntax import text_of
 from ..editor import bracketed
-from .document import Document, Node, Refused
-from .known import data_files
+from .document import Node, Refused
+from .known import data_files, document_of
 from .literals import NAME, Objects, Reader, Unwritable
 from .shadow import Shadow
 from .sites import WRAPPER
@@ -49,11 +48,11 @@ def translation(project: Project, shadow: Shadow, changes: list[Change]) -> Tran
     """Raises `Unwritable`."""
     done, key = _done(project), (shadow, frozenset(changes))
     if key not in done:
-        done[key] = _translated(shadow, changes, _objects(project))
+        done[key] = _translated(project, shadow, changes)
     return done[key]
 
 
-def _translated(shadow: Shadow, changes: list[Change], objects: Objects) -> Translation:
+def _translated(project: Project, shadow: Shadow, changes: list[Change]) -> Translation:
     placeholders: list[str] = []
 
     def spell(kind: str, detail: str, offset: int) -> str:
@@ -64,7 +63,7 @@ def _translated(shadow: Shadow, changes: list[Change], objects: Objects) -> Tran
     lists = list_edits(shadow, (c for c in changes if isinstance(c, Removal | Addition)))
     try:
         text = Spliced(shadow.text, Expansion(shadow, [*edits, *lists], spell).pieces()).text
-        reader = Reader(shadow, Module(shadow.path, text), placeholders, objects)
+        reader = Reader(shadow, Module(shadow.path, text), placeholders, _objects(project))
     except (Conflict, SyntaxError):
         raise Unwritable("Experiments that share it need different changes.") from None
     document = shadow.document
@@ -76,25 +75,24 @@ def _translated(shadow: Shadow, changes: list[Change], objects: Objects) -> Tran
     pieces.sort(key=lambda piece: (piece.start, piece.end))
     if any(one.end > following.start for one, following in pairwise(pieces)):
         raise Unwritable(_TANGLED)
-    _check(Spliced(document.text, pieces).text, shadow.path, reader.roots)
+    _check(project, shadow.path, Spliced(document.text, pieces).text, reader.roots)
     return Translation([Edit(*piece, verbatim=True) for piece in pieces], reader.needed)
 
 
 def _renamed(shadow: Shadow, edits: list[Edit]) -> Iterable[tuple[Node, str]]:
     """The new text of each string that an edit changes, to tell a renamed key from a new one."""
-    strings = {shadow.start(e): n for n, e in shadow.expression_of.items() if text_of(e)}
     for edit in edits:
         start = max(shadow.text.rfind('"', 0, edit.start + 1), 0)
-        if node := strings.get(start):
-            end = shadow.end(shadow.expression_of[node])
+        if (string := shadow.string_at(start)) and (node := shadow.node_of.get(string)):
+            end = shadow.end(string)
             text = shadow.text[start : edit.start] + edit.text + shadow.text[edit.end : end]
             yield from [(node, text[1:-1])] if edit.end <= end else ()
 
 
-def _check(text: str, path: str, wanted: list[Node]) -> None:
+def _check(project: Project, path: str, text: str, wanted: list[Node]) -> None:
     """Nothing is written unless it loads as what the rules asked for."""
     try:
-        roots = Document(path, text).roots
+        roots = document_of(project, path, text).roots
     except Refused:
         raise Unwritable(_TANGLED) from None
     if list(map(meaning, roots)) != list(map(meaning, wanted)):
