@@ -6,14 +6,22 @@ from functools import cached_property
 
 from ..engine.edits import Change, block, code, quoted, ref, replace
 from ..index.flow import UNKNOWN
-from ..index.syntax import is_name, is_read, parent
+from ..index.syntax import is_name, is_read, last_name, parent
 from .constructors import Constructors, is_rebound, named_options, parameter_for
 from .contract import ModelUse
 from .family import Family
 from .inlining import can_inline
-from .keys import KeyRead, keyed_reads
+from .keys import KeyRead, keyed_reads, keyed_use
 from .mutation import is_changed_in_place
-from .vocabulary import ADDED_KEYS, COMMON_DEFAULTS, Q_MODEL, is_old_model_key
+from .vocabulary import (
+    ADDED_KEYS,
+    COMMON_DEFAULTS,
+    DEFAULT_NETWORK,
+    NETWORK_OPTIONS,
+    NETWORKS,
+    Q_MODEL,
+    is_old_model_key,
+)
 
 CUSTOM = "custom_model_config"
 OWN = "self.model_config"
@@ -200,10 +208,26 @@ class Settings:
         if self.by_path:
             return f"{ref('copy.deepcopy')}({self.custom_dict()})"
         flag = "" if preprocessed else f", {quoted('_disable_preprocessor_api', near)}: True"
-        return (
-            f"{ref('copy.deepcopy')}({{**{block('model_defaults', 'MODEL_DEFAULTS')}, "
-            f"**{OWN}{flag}}})"
-        )
+        defaults = "network_defaults" if self._only_builds_networks else "model_defaults"
+        return f"{ref('copy.deepcopy')}({{**{block(defaults, defaults.upper())}, **{OWN}{flag}}})"
+
+    @cached_property
+    def _only_builds_networks(self) -> bool:
+        """Whether no code can miss the defaults of options that the stock networks ignore."""
+        project, family = self._project, self._family
+        if not self.inlined or self.attribute_accesses or any(b.layers for b in family.old_bases):
+            return False
+        stock = [name for name, made in NETWORKS.items() if made != DEFAULT_NETWORK]
+        for holder in self.holders:
+            call = parent(outer) if isinstance(outer := parent(holder), ast.keyword) else outer
+            if isinstance(call, ast.Call) and project.names.matches(call.func, *stock):
+                if any(last_name(parent(use)) == "model_config" for use in project.flow.uses(call)):
+                    return False
+            elif (use := keyed_use(project, holder)) is None or (
+                is_old_model_key(use.key) and use.key not in NETWORK_OPTIONS
+            ):
+                return False
+        return bool(self.holders)
 
     def custom_dict(self, near: ast.AST | None = None) -> str:
         return f"{OWN}.get({quoted(CUSTOM, near or self._family.roots[0])}, {{}})"

@@ -59,6 +59,12 @@ NETWORKS = {
     "ray.rllib.models.torch.*ComplexInputNetwork": ("complex_input_net", "ComplexInputNetwork"),
     "ray.rllib.*ModelCatalog.get_model_v2": DEFAULT_NETWORK,
 }
+NETWORK_OPTIONS = (
+    *("_disable_preprocessor_api", "conv_activation", "conv_filters", "custom_model_config"),
+    *("fcnet_activation", "fcnet_hiddens", "free_log_std", "no_final_linear"),
+    *("post_fcnet_activation", "post_fcnet_hiddens", "vf_share_layers"),
+)
+"""The keys of the `network_defaults` block."""
 _ARRAY_PREPROCESSOR = ("get_preprocessor", "ArrayPreprocessor")
 DROP_INS = {
     **NETWORKS,

@@ -135,7 +135,12 @@ def test_the_tables_agree_with_ray():
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
     from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule
     from ray.rllib.core.rl_module.torch import TorchRLModule
-    from rllib_migrate.codemods.rules.halfway import catalogs, module_config, specs, tensor_specs
+    from rllib_migrate.codemods.rules.halfway import (
+        batch_vocabulary,
+        catalogs,
+        module_config,
+        specs,
+    )
 
     for cls, table in [
         (RLModuleSpec, specs.SPEC_KEYWORDS),
@@ -147,7 +152,7 @@ def test_the_tables_agree_with_ray():
     assert all(hasattr(module, name) for name in module_config.FIELDS.values())
     multi = MultiRLModule(rl_module_specs={})
     assert all(hasattr(multi, name) for name in module_config.MULTI_FIELDS.values())
-    for old, (owner, name) in tensor_specs.CONSTANTS.items():
+    for old, (owner, name) in batch_vocabulary.CONSTANTS.items():
         assert pydoc.locate(old) is None
         assert pydoc.locate(f"{owner}.{name}") == name.lower()
     for name, position in catalogs.TOOK_VIEWS.items():

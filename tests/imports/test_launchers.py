@@ -93,7 +93,9 @@ def test_option_tables_agree_with_ray():
     from ray import tune
     from rllib_migrate.codemods.rules.imports import arguments as a
     from rllib_migrate.codemods.rules.imports import launcher_options as tables
-    from rllib_migrate.codemods.rules.imports.tune_api import ALGORITHM_NAMES, TUNES_OWN
+    from rllib_migrate.codemods.rules.imports.algorithm_name import ALGORITHM_NAMES
+    from rllib_migrate.codemods.rules.imports.experiment_checkpoints import CHECKPOINT_OPTIONS
+    from rllib_migrate.codemods.rules.imports.tunes_own_class import TUNES_OWN
 
     launchers = {
         a.INIT: ray.init,
@@ -114,7 +116,7 @@ def test_option_tables_agree_with_ray():
             assert {n for n in names if takes(launcher, n)} <= {"local_mode", "upload_dir"}
     assert all(takes(a.INIT, new) for new in tables.RENAMED[a.INIT].values())
     options = inspect.signature(tune.CheckpointConfig).parameters
-    for old, new in tables.CHECKPOINT_OPTIONS.items():
+    for old, new in CHECKPOINT_OPTIONS.items():
         assert new in options
         assert not takes(a.EXPERIMENT, old)
     assert "isinstance(checkpoint_config, dict)" in inspect.getsource(tune.Experiment.__init__)

@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...engine.edits import Change, Edit, code, code_between, operand, quoted, rename, replace
+from ...engine.edits import Change, Edit, code, operand, quoted, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.module import Module
 from ...index.project import Project
@@ -10,7 +10,7 @@ from .kinds import Traced, is_wrapper, trace
 from .methods import UNIT
 from .old_api import make_moves, receiver_of
 from .reach import reach
-from .tables import FORWARDED, RANDOM_METHODS
+from .tables import FORWARDED
 
 
 def members(project: Project, cls: ast.ClassDef) -> set[str]:
@@ -121,47 +121,3 @@ def _reached(
         return replace(access, f"{operand(access.value)}.get_wrapper_attr({quoted(name, access)})")
     end = module_of(access).end(access) - len(name)
     return Edit(end, end, "unwrapped.")
-
-
-@rule(
-    "RM147",
-    Stage.ONE,
-    before="self.np_random.randint(4)",
-    after="self.np_random.integers(4)",
-)
-def random_generator(project: Project) -> Iterator[Finding]:
-    """An environment's `np_random` is a NumPy `Generator`, whose methods have other names.
-
-    The distributions are the same, but a given seed draws other numbers.
-    """
-    found = reach(project)
-    for module in found.modules if project.files.holding("gym") else ():
-        for old, (new, takes_sizes) in RANDOM_METHODS.items():
-            for access in module.attributes.get(old, ()):
-                call = call_of(access)
-                if call and _is_gyms_generator(project, access.value):
-                    changes: list[Change] = [rename(access, new)]
-                    if takes_sizes and (len(call.args) > 1 or "*" in module.source(call)):
-                        start, end = module.start(call.args[0]), module.end(call.args[-1])
-                        comma = "," if len(call.args) == 1 else ""
-                        changes.append(Edit(start, end, f"({code_between(start, end)}{comma})"))
-                    yield automatic(access, f"A `Generator` calls this `{new}`.", changes, UNIT)
-
-
-def _is_gyms_generator(project: Project, node: ast.expr) -> bool:
-    def is_one(origin: ast.AST) -> bool:
-        found = reach(project)
-        if isinstance(origin, ast.Attribute) and is_read(origin):
-            cls = enclosing(origin, ast.ClassDef)
-            is_gyms = cls in found.classes and cls and project.classes.inherits(cls, "gym.*")
-            return origin.attr == "np_random" and bool(is_gyms)
-        statement = parent(parent(origin))
-        call = getattr(statement, "value", None) if isinstance(statement, ast.Assign) else None
-        return (
-            isinstance(call, ast.Call)
-            and project.names.matches(call.func, "gym.utils.seeding.np_random")
-            and found.holds(call)
-        )
-
-    origins = [o for o in project.flow.origins(node) if not isinstance(o, ast.Constant)]
-    return bool(origins) and all(map(is_one, origins))

@@ -3,20 +3,20 @@ from collections.abc import Iterator
 
 from ...configs.links import linked_paths
 from ...engine.edits import Change, drop_import, insert_after, move_import, replace
-from ...engine.findings import Finding, Stage, automatic, manual, rule
+from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.imports import imported_name
 from ...index.module import Module, local_name
 from ...index.project import Project, fact
 from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
 from .code import dotted
-from .kinds import MAKE, has_env_base, is_gyms_own, registrations, trace
+from .kinds import MAKE, has_env_base, registrations, trace
 from .methods import UNIT
 from .old_api import is_foreign_env, make_moves
 from .reach import reach
 from .tables import is_kept
 
 
-def _gym_aliases(module: Module) -> dict[str, list[ast.alias]]:
+def gym_aliases(module: Module) -> dict[str, list[ast.alias]]:
     """By the name that they bind; not where that name may also be gymnasium's."""
     found: dict[str, list[ast.alias]] = {}
     for alias in module.nodes(ast.alias):
@@ -28,14 +28,14 @@ def _gym_aliases(module: Module) -> dict[str, list[ast.alias]]:
     return found
 
 
-def _uses(project: Project, module: Module, local: str) -> dict[ast.Name, ast.expr]:
+def uses_of_alias(project: Project, module: Module, local: str) -> dict[ast.Name, ast.expr]:
     """Each read of the name, with the longest dotted expression that starts there."""
     names = filter(is_read, module.names.get(local, ()))
     return {name: dotted(name) for name in names if project.names.matches(name, "gym", "gym.*")}
 
 
 @fact
-def _modules(project: Project) -> list[Module]:
+def modules_with_gym(project: Project) -> list[Module]:
     """The files beside RLlib that import gym."""
     if not project.files.holding("gym"):
         return []
@@ -43,7 +43,7 @@ def _modules(project: Project) -> list[Module]:
     paths = {module.path for module in core}
     paths.update(*(linked_paths(project, module) for module in core))
     modules = project.files.modules(paths & project.files.candidates("gym"))
-    return sorted(filter(_gym_aliases, modules), key=lambda module: module.path)
+    return sorted(filter(gym_aliases, modules), key=lambda module: module.path)
 
 
 def _can_move(project: Project, use: ast.expr) -> bool:
@@ -96,9 +96,9 @@ def gym_import(project: Project) -> Iterator[Finding]:
     RLlib hands gymnasium's spaces to a model, so a test for one of gym's would be false without a
     word. Environments that RLlib does not use stay as they are, even in the same file.
     """
-    for module in _modules(project):
-        aliases = _gym_aliases(module)
-        uses = {local: _uses(project, module, local) for local in aliases}
+    for module in modules_with_gym(project):
+        aliases = gym_aliases(module)
+        uses = {local: uses_of_alias(project, module, local) for local in aliases}
         wholes = [whole for group in uses.values() for whole in group.values()]
         stuck = [whole for whole in wholes if not _can_move(project, whole)]
         old_makes = [whole for whole in stuck if project.names.matches(whole, *MAKE)]
@@ -141,45 +141,3 @@ def _moved(alias: ast.alias) -> Change:
     if isinstance(parent(alias), ast.Import) and not alias.asname:
         return move_import(alias, "gymnasium", "gym")
     return move_import(alias, "gymnasium" + name.removeprefix("gym"))
-
-
-@rule(
-    "RM145",
-    Stage.ONE,
-    before='env = gym.make("Vendor-v0")',
-    after='env = gymnasium.make("GymV21Environment-v0", env_id="Vendor-v0")',
-)
-def gym_only(project: Project) -> Iterator[Finding]:
-    """An environment for RLlib uses something of gym's that gymnasium does not have.
-
-    That is a removed helper, or an id that another package registers with gym. It fails on both
-    stacks alike, so it holds no unit back.
-    """
-    found = reach(project)
-    for module in _modules(project):
-        reported = set()
-        for local in _gym_aliases(module):
-            for use in _uses(project, module, local).values():
-                name = _first_missing(project.names.qualified(use) or "")
-                wanted = found.holds(use) or not found.held.isdisjoint(ancestors(use))
-                if name in reported or not wanted or found.is_foreign(use):
-                    continue
-                if project.names.matches(use, *MAKE) and (call := call_of(use)):
-                    if not is_gyms_own(project, call):
-                        continue
-                    reported.add(name)
-                    yield manual(
-                        use,
-                        "RLlib needs gymnasium's API and spaces, and this id may be known only to "
-                        "gym. Use `gymnasium.make`, with shimmy's `GymV21Environment-v0` if so, "
-                        "and run again to convert its wrappers.",
-                    )
-                elif not is_kept(name):
-                    reported.add(name)
-                    yield manual(use, f"gymnasium has no `{name}` of this kind. Replace it.")
-
-
-def _first_missing(name: str) -> str:
-    """`gym.a.b` of `gym.a.b.c`, if gymnasium lacks that already."""
-    owner = name.rpartition(".")[0]
-    return name if is_kept(owner) else _first_missing(owner)

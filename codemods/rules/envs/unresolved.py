@@ -1,14 +1,12 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.runs import runs
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
-from ...index.syntax import returns, text_of
-from .kinds import has_other_base, registered_as
+from ...index.syntax import returns
+from .kinds import has_other_base
 from .old_api import old_classes, own_method
 from .reach import reach
-from .tables import RETIRED_IDS
 
 
 @rule(
@@ -72,16 +70,3 @@ def _is_old(project: Project, cls: ast.ClassDef) -> bool:
 def _returns_four(cls: ast.ClassDef) -> bool:
     step = own_method(cls, "step")
     return any(len(getattr(r.value, "elts", ())) == 4 for r in (returns(step) if step else ()))
-
-
-@rule("RM151", Stage.ONE, before='{"env": "Pendulum-v0"}', after='{"env": "Pendulum-v1"}')
-def retired_id(project: Project) -> Iterator[Finding]:
-    """A config names a version of an environment that gymnasium no longer has.
-
-    A new version is a slightly different task, so the choice is left to you.
-    """
-    values = (value for run in runs(project) for value in run.setting("env"))
-    for origin in dict.fromkeys(o for value in values for o in project.flow.origins(value)):
-        new = RETIRED_IDS.get(text_of(origin) or "")
-        if new and not registered_as(project, origin):
-            yield manual(origin, f"gymnasium no longer has this version. The nearest is `{new}`.")

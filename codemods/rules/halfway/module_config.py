@@ -81,7 +81,7 @@ def _constructor(project: Project, method: ast.FunctionDef) -> Iterator[Finding]
     if (
         len(names) > 2
         or any(node.lineno <= built for node in others)
-        or not all(_successor(field) for field in fields)
+        or not all(successor(field) for field in fields)
     ):
         yield manual(
             method,
@@ -89,7 +89,7 @@ def _constructor(project: Project, method: ast.FunctionDef) -> Iterator[Finding]
             "`model_config`. Move this code to `setup()`, and read them from `self`.",
         )
         return
-    changes = [change for field in fields for change in _from_module(project, field, own.arg)]
+    changes = [change for field in fields for change in from_module(project, field, own.arg)]
     if method.args.kwarg:
         changes += map(remove, [config, *handed])
     else:
@@ -111,27 +111,7 @@ def _is_handed_to_base(project: Project, node: ast.Name) -> bool:
     return False
 
 
-@rule(
-    "RM172",
-    Stage.ONE,
-    before='width = self.config.model_config_dict["width"]',
-    after='width = self.model_config["width"]',
-)
-def config_attribute(project: Project) -> Iterator[Finding]:
-    """What an RLModule read from `self.config` is now on the module itself.
-
-    RLlib's model defaults are no longer merged into the settings, so a read of one spells it out.
-    """
-    for cls in all_modules(project):
-        if all(map(is_read, project.flow.accesses(cls).get("config", ()))):
-            for access in project.flow.self_accesses(cls).get("config", ()):
-                field = parent(access)
-                if new := _successor(field):
-                    changes = _from_module(project, field, code(access.value))
-                    yield automatic(field, f"`config.{field.attr}` is now `{new}`.", changes)
-
-
-def _successor(field: ast.AST) -> str | None:
+def successor(field: ast.AST) -> str | None:
     if not isinstance(field, ast.Attribute) or not is_read(field):
         return None
     if field.attr == "get_catalog" and not call_of(field):
@@ -139,8 +119,8 @@ def _successor(field: ast.AST) -> str | None:
     return {**FIELDS, **MULTI_FIELDS}.get(field.attr)
 
 
-def _from_module(project: Project, field: ast.Attribute, module: str) -> list[Change]:
-    text = f"{module}.{_successor(field)}"
+def from_module(project: Project, field: ast.Attribute, module: str) -> list[Change]:
+    text = f"{module}.{successor(field)}"
     if field.attr == "get_catalog":
         return [replace(parent(field), text)]
     changes: list[Change] = [replace(field, text)]

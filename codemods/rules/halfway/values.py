@@ -6,56 +6,48 @@ from ...engine.edits import (
     add_item,
     insert_after,
     insert_before,
-    operand,
-    ref,
     remove,
     rename,
-    replace,
 )
-from ...engine.findings import Finding, Kind, Stage, automatic, manual, rule
+from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.syntax import (
     ancestors,
-    argument,
     is_docstring,
     is_read,
     last_name,
     parent,
     positional_parameters,
-    returns,
 )
 from .modules import (
-    ACTOR_CRITICS,
     FORWARDS,
     accesses_in,
-    algorithms_of,
     is_from_scratch,
-    layer_called,
     modules,
     own_methods,
-    runs_with,
 )
 from .outputs import column, value_output
 
-_API = "ray.rllib.core.rl_module.apis.ValueFunctionAPI"
-_OLD_NAMES = ("value_function", "_compute_values")
+OLD_NAMES = ("value_function", "_compute_values")
 _PUBLIC_FORWARDS = ("forward", "forward_train", "forward_exploration", "forward_inference")
 
 
-def _methods(project: Project, cls: ast.ClassDef, *names: str) -> list[ast.FunctionDef]:
+def family_methods(project: Project, cls: ast.ClassDef, *names: str) -> list[ast.FunctionDef]:
     return [m for relative in project.classes.relatives(cls) for m in own_methods(relative, *names)]
 
 
-def _stand_in(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
+def stand_in(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
     """The class's value method under an older name, unless `compute_values` exists."""
-    if _methods(project, cls, "compute_values"):
+    if family_methods(project, cls, "compute_values"):
         return None
-    return next(iter(own_methods(cls, *_OLD_NAMES)), None)
+    return next(iter(own_methods(cls, *OLD_NAMES)), None)
 
 
-def _value_pass(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
+def value_pass(project: Project, cls: ast.ClassDef) -> ast.FunctionDef | None:
     """The class's own training pass, if only that gives the values, as up to Ray 2.9."""
-    if _methods(project, cls, "compute_values", *_OLD_NAMES) or not is_from_scratch(project, cls):
+    if family_methods(project, cls, "compute_values", *OLD_NAMES) or not is_from_scratch(
+        project, cls
+    ):
         return None
     method = value_output(project, cls)
     return method if method and parent(method) is cls else None
@@ -77,9 +69,9 @@ def stashed_value(project: Project) -> Iterator[Finding]:
     pass left on `self`, it now runs that pass itself.
     """
     for cls in modules(project):
-        if method := _stand_in(project, cls):
-            yield _renamed(project, cls, method)
-        elif method := _value_pass(project, cls):
+        if method := stand_in(project, cls):
+            yield renamed_hook(project, cls, method)
+        elif method := value_pass(project, cls):
             own = method.args.args[0].arg
             text = (
                 f"\ndef compute_values({own}, batch, embeddings=None):\n"
@@ -107,7 +99,9 @@ def _stale_reads(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -
         getattr(call.func, "id", None) in own for call in calls
     ):
         return []
-    left = _stored(accesses_in(project, cls, _methods(project, cls, *FORWARDS))) - _stored(inside)
+    left = _stored(accesses_in(project, cls, family_methods(project, cls, *FORWARDS))) - _stored(
+        inside
+    )
     return [access.attr for access in inside if access.attr in left and is_read(access)]
 
 
@@ -132,7 +126,7 @@ def _forward_call(
 ) -> str | None:
     """The method of the training pass, if it sets all of the stash and asks for no values."""
     for name in "_forward_train", "_forward":
-        if forwards := _methods(project, cls, name):
+        if forwards := family_methods(project, cls, name):
             accesses = accesses_in(project, cls, forwards)
             loops = any(access.attr == "compute_values" for access in accesses)
             if not loops and _stored(accesses).issuperset(stash):
@@ -145,7 +139,7 @@ def _first_line(method: ast.FunctionDef, text: str) -> Change:
     return insert_before(body[1] if is_docstring(body[0]) and len(body) > 1 else body[0], text)
 
 
-def _renamed(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> Finding:
+def renamed_hook(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> Finding:
     parameters = [parameter.arg for parameter in positional_parameters(method)]
     stash = _stale_reads(project, cls, method)
     takes_batch = method.name == "_compute_values" and len(parameters) > 1
@@ -163,7 +157,7 @@ def _renamed(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> Fi
             "embeddings=None)`, which needs no earlier forward pass.",
         )
     message = f"RLlib calls `compute_values`, not `{method.name}`."
-    is_shared = len(_methods(project, cls, method.name)) > 1
+    is_shared = len(family_methods(project, cls, method.name)) > 1
     if project.flow.accesses(cls).get(method.name) or is_shared:
         if any(own_methods(base, method.name) for base in project.classes.own_mro(cls)[1:]):
             return automatic(method, message, [])  # The base's new method serves this class too.
@@ -180,95 +174,3 @@ def _renamed(project: Project, cls: ast.ClassDef, method: ast.FunctionDef) -> Fi
     if forward:
         changes.append(_first_line(method, f"{forward}({batch})"))
     return automatic(method, message, changes)
-
-
-@rule(
-    "RM184",
-    Stage.TWO,
-    before="class Net(TorchRLModule):\n    def compute_values(self, batch, embeddings=None): ...",
-    after=(
-        "class Net(TorchRLModule, ValueFunctionAPI):\n"
-        "    def compute_values(self, batch, embeddings=None): ..."
-    ),
-)
-def missing_api(project: Project) -> Iterator[Finding]:
-    """A module with a value function inherits `ValueFunctionAPI`.
-
-    The method alone ends in `KeyError: 'advantages'`. APPO also needs `TargetNetworkAPI`, without
-    which `train()` hangs; that, and a missing critic, are left to you.
-    """
-    classes = project.classes
-
-    def has_values(cls: ast.ClassDef) -> bool:
-        return any(
-            own_methods(base, "compute_values")
-            or _value_pass(project, base)
-            or (
-                (old := _stand_in(project, base))
-                and _renamed(project, base, old).kind is Kind.AUTOMATIC
-            )
-            for base in classes.own_mro(cls)
-        )
-
-    def needs_api(cls: ast.ClassDef) -> bool:
-        below = classes.descendants(cls)
-        lacks = not any(classes.inherits(kind, "ray.rllib.*ValueFunctionAPI") for kind in below)
-        return cls in modules(project) and lacks and has_values(cls)
-
-    for cls in modules(project):
-        if not is_from_scratch(project, cls):
-            continue
-        if needs_api(cls) and not any(map(needs_api, classes.own_mro(cls)[1:])):
-            message = f"`{cls.name}` now inherits `ValueFunctionAPI`."
-            yield automatic(cls, message, [add_item(cls, ref(_API))])
-        if classes.children(cls):
-            continue
-        runs = runs_with(project, cls)
-        algorithms = algorithms_of(project, cls)
-        if not algorithms or algorithms - ACTOR_CRITICS or any(run.multi_agent for run in runs):
-            continue
-        if not _methods(project, cls, "compute_values", *_OLD_NAMES) and not has_values(cls):
-            yield manual(
-                cls,
-                f"{min(algorithms)} needs a critic. Inherit `ValueFunctionAPI` and write "
-                "`compute_values`.",
-            )
-        elif algorithms == {"APPO"} and not classes.inherits(cls, "ray.rllib.*TargetNetworkAPI"):
-            yield manual(cls, "APPO hangs without target networks. Implement `TargetNetworkAPI`.")
-
-
-@rule(
-    "RM185",
-    Stage.TWO,
-    before="def compute_values(self, batch, embeddings=None):\n    return self.vf(batch['obs'])",
-    after=(
-        "def compute_values(self, batch, embeddings=None):\n"
-        "    return self.vf(batch['obs']).squeeze(-1)"
-    ),
-)
-def value_shape(project: Project) -> Iterator[Finding]:
-    """Values have no last axis of size one.
-
-    With it, the loss broadcasts every value against every target, and nothing complains.
-    """
-    for cls in modules(project):
-        for method in filter(None, [*own_methods(cls, "compute_values"), _stand_in(project, cls)]):
-            for value in filter(None, (statement.value for statement in returns(method))):
-                origins = project.flow.origins(value)
-                origins = [origin for origin in origins if not isinstance(origin, ast.Constant)]
-                if origins and all(_has_one_output(project, origin) for origin in origins):
-                    change = replace(value, f"{operand(value)}.squeeze(-1)")
-                    yield automatic(value, "Removed the values' last axis.", [change])
-
-
-def _has_one_output(project: Project, call: ast.AST) -> bool:
-    def is_narrow(layer: ast.AST) -> bool:
-        if not isinstance(layer, ast.Call):
-            return False
-        if project.names.matches(layer.func, "torch.nn.Sequential") and layer.args:
-            return is_narrow(layer.args[-1])
-        is_linear = project.names.matches(layer.func, "torch.nn.Linear")
-        return is_linear and project.flow.constant(argument(layer, 1, "out_features")) == 1
-
-    layers = layer_called(project, call)
-    return bool(layers) and all(map(is_narrow, layers))

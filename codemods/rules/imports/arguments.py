@@ -18,6 +18,7 @@ INIT, RUN, EXPERIMENT, RUN_CONFIG, SYNC_CONFIG = (
     "ray.*.RunConfig",
     "ray.*.SyncConfig",
 )
+TUNER = "ray.tune*.Tuner"
 RUN_EXPERIMENTS = "ray.tune*.run_experiments"
 
 
@@ -44,6 +45,10 @@ def arguments(project: Project, launcher: str) -> list[list[Argument]]:
         if launcher == EXPERIMENT:
             known[launcher] += _of_experiment_dicts(project)
     return known[launcher]
+
+
+def all_arguments(project: Project, launcher: str) -> list[Argument]:
+    return list(dict.fromkeys(given for group in arguments(project, launcher) for given in group))
 
 
 @fact

@@ -3,13 +3,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ...configs.algorithms import REMOVED, algorithm_class, algorithm_named
-from ...configs.launches import algorithm_classes
 from ...engine.findings import Finding, Stage, manual, note, rule
 from ...index.imports import imported_name
 from ...index.project import Project
-from ...index.syntax import parent, statement_of
+from ...index.syntax import statement_of
 from .inventory import RAY_VERSION, exists, is_module
-from .tables import ADVICE, GONE_FROM_ALGORITHMS
+from .tables import ADVICE
 from .usage import is_guarded, module_members, ray_imports
 
 
@@ -65,26 +64,3 @@ def removed_algorithm(name: str) -> str | None:
         return None
     named = [*map(algorithm_named, parts[3:]), (algorithm_class(parts[-1]) or [None])[0]]
     return next((algorithm for algorithm in reversed(named) if algorithm in REMOVED), None)
-
-
-@rule(
-    "RM105",
-    Stage.TWO,
-    before='Custom = PPO.with_updates(name="Custom")',
-    after="class Custom(PPO): ...",
-)
-def dead_class_api(project: Project) -> Iterator[Finding]:
-    """The code uses a part of an algorithm class, or of its lookup, that Ray no longer has.
-
-    The import itself has moved, so only running this line would show it.
-    """
-    for node in algorithm_classes(project):
-        access = parent(node)
-        if isinstance(access, ast.Attribute) and project.names.qualified(node):
-            if advice := GONE_FROM_ALGORITHMS.get(access.attr):
-                message = f"An algorithm class has no `{access.attr}`. {advice}"
-                yield manual(access, message, on_old_stack=True)
-    for call in project.calls_to("ray.tune*.get_trainable_cls"):
-        if len(call.args) > 1 or any(k.arg in ("alg", "return_config") for k in call.keywords):
-            message = "This takes only a name. Get the config from `get_default_config()`."
-            yield manual(call, message, on_old_stack=True)

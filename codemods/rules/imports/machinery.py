@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from ...configs.runs import runs
-from ...engine.edits import ref, replace
-from ...engine.findings import Finding, Stage, automatic, manual, rule
+from ...engine.findings import Finding, Stage, manual, rule
 from ...index.module import Module
 from ...index.project import Project, fact
-from ...index.scopes import reads
-from ...index.syntax import ancestors, enclosing, last_name, module_of, parent
+from ...index.syntax import enclosing, last_name, module_of, parent
 from ...models.class_edits import is_annotation
 from .dead import removed_algorithm
 from .dependents import units_needing
@@ -49,13 +47,6 @@ MACHINERY = (
         "It works only on the old stack's sample batches. Copy what you need, or do without it.",
     ),
 )
-
-_TODAYS_TYPES = {
-    "EpisodeV2": "ray.rllib.utils.typing.EpisodeType",
-    "RolloutWorker": "ray.rllib.env.env_runner.EnvRunner",
-    "WorkerSet": "ray.rllib.env.env_runner_group.EnvRunnerGroup",
-}
-_CALLBACKS = ("ray.rllib.*DefaultCallbacks", "ray.rllib.*RLlibCallback")
 
 
 @rule(
@@ -124,30 +115,3 @@ def _is_really_used(project: Project, node: ast.expr, name: str) -> bool:
 def _policy_entries(project: Project) -> set[ast.AST]:
     specs = (spec for run in runs(project) for spec in run.policies.specs)
     return {spec.policy_class for spec in specs if spec.policy_class}
-
-
-@rule(
-    "RM111",
-    Stage.TWO,
-    before="def choose(agent_id, episode: EpisodeV2, **kwargs): ...",
-    after="def choose(agent_id, episode: EpisodeType, **kwargs): ...",
-)
-def old_annotation(project: Project) -> Iterator[Finding]:
-    """An annotation names the type that the new stack passes.
-
-    Then the import of the old stack can go.
-    """
-    hooks = set(project.subclasses_of(*_CALLBACKS))
-    for old, new in _TODAYS_TYPES.items():
-        for node in project.references(f"ray.rllib.*{old}"):
-            if _can_retype(node, old) and hooks.isdisjoint(ancestors(node)):
-                # One unit only: an annotation is no reason to tie units together.
-                if unit := units_needing(project, node)[:1]:
-                    message = f"`{old}` is now `{new.rpartition('.')[2]}`."
-                    yield automatic(node, message, [replace(node, ref(new))], unit)
-
-
-def _can_retype(node: ast.expr, old: str) -> bool:
-    """Code that works with a worker may need the old class; the config rules port an episode's."""
-    parameter = enclosing(node, ast.arg)
-    return is_annotation(node) and (old == "EpisodeV2" or not (parameter and reads(parameter)))
