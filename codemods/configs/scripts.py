@@ -39,7 +39,7 @@ def is_random(project: Project, policy: Policy) -> bool:
 
 
 def is_untrained(project: Project, policy: Policy) -> bool:
-    return is_random(project, policy) or script_of(project, policy) is not None
+    return is_random(project, policy) or bool(scripts_of(project, policy))
 
 
 def untrained_class(project: Project, policy: Policy) -> str:
@@ -49,18 +49,22 @@ def untrained_class(project: Project, policy: Policy) -> str:
     return block("random_module", "RandomModule")
 
 
-def script_of(project: Project, policy: Policy) -> ast.ClassDef | None:
-    """The policy's class, if a module can play it exactly."""
-    cls = policy_subclass(project, policy)
-    return cls if cls and next(obstacles(project, cls), None) is None else None
+def scripts_of(project: Project, policy: Policy) -> list[ast.ClassDef]:
+    """The classes that the policy can have, if a module can play each of them exactly."""
+    classes = policy_subclasses(project, policy)
+    return [] if any(any(obstacles(project, cls)) for cls in classes) else classes
 
 
-def policy_subclass(project: Project, policy: Policy) -> ast.ClassDef | None:
-    """The policy's one class, if that inherits straight from `Policy`."""
-    match project.flow.origins(policy.policy_class) if policy.policy_class else []:
-        case [ast.ClassDef(bases=[base]) as cls] if project.names.matches(base, *POLICY):
-            return cls
-    return None
+def policy_subclasses(project: Project, policy: Policy) -> list[ast.ClassDef]:
+    """The classes that the policy can have, if all of them inherit straight from `Policy`."""
+    found = []
+    for origin in project.flow.origins(policy.policy_class) if policy.policy_class else ():
+        match origin:
+            case ast.ClassDef(bases=[base]) if project.names.matches(base, *POLICY):
+                found.append(origin)
+            case _:
+                return []
+    return found
 
 
 def exploration_setup(project: Project, cls: ast.ClassDef) -> list[ast.Assign]:
@@ -106,7 +110,7 @@ def _other_uses(project: Project, cls: ast.ClassDef) -> Iterator[str]:
     given: set[ast.AST | None] = set()
     for run in runs(project):
         specs = run.policies.specs
-        own = [spec for spec in specs if policy_subclass(project, spec) is cls]
+        own = [spec for spec in specs if cls in policy_subclasses(project, spec)]
         given.update(spec.policy_class for spec in own)
         raw = run.constant("_disable_preprocessor_api") or run.find("preprocessor_pref")
         if own and (raw or run.find("rl_module_spec")):

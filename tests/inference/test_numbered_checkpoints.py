@@ -39,3 +39,26 @@ def test_earlier_checkpoints_survive(ray_cluster, tmp_path, monkeypatch):
     assert algo.iteration == 1
     assert save(algo).startswith(algo.logdir)
     algo.stop()
+
+
+LOOP = "for i in range(9):\n    algo.train()\n    {}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import gym\n" + RAY_TWO + LOOP.format('algo.save("out")'),
+        RAY_TWO.replace('"torch"', '"torch", "soft_horizon": False') + 'algo.save("out")\n',
+        RAY_TWO + LOOP.format('print("Saved to " + algo.save("out"))'),
+    ],
+)
+def test_unpinned_code_that_shows_its_age_gets_numbered_folders(text):
+    assert 'save_numbered(algo, "out")' in migrate(text).text
+
+
+@pytest.mark.parametrize("folder, noted", [('"out"', True), ('f"out/{i}"', False)])
+def test_a_loop_that_may_have_relied_on_them_is_told(folder, noted):
+    start = RAY_TWO.replace('"torch"', '"torch", "num_workers": 1')
+    moved = migrate(start + LOOP.format(f"algo.save({folder})"))
+    assert "save_numbered" not in moved.text
+    assert ("RM602" in moved.codes("note")) is noted

@@ -18,6 +18,7 @@ from ...index.syntax import (
     positional_parameters,
     self_parameter,
 )
+from ..inference.snapshots import snapshots
 
 _NEW_EPISODE = {"id_", "custom_data", "agent_ids", "env_t", "module_for", "agent_episodes"}
 
@@ -42,6 +43,10 @@ def _all_functions(project: Project) -> dict[Function, list[Run]]:
     for run in movable_runs(project):
         for function in _functions(run):
             found.setdefault(function, []).append(run)
+    for snapshot in snapshots(project):
+        origins = project.flow.origins(snapshot.mapping) if snapshot.mapping else ()
+        for function in (origin for origin in origins if isinstance(origin, FUNCTIONS)):
+            found.setdefault(function, []).extend(snapshot.owners.runs)
     return found
 
 

@@ -2,7 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.rewrites import movable_runs
-from ...configs.scripts import POLICY, exploration_setup, script_of
+from ...configs.scripts import POLICY, exploration_setup, scripts_of
 from ...engine.edits import Change, block, remove, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
@@ -23,7 +23,7 @@ def scripted_policy(project: Project) -> Iterator[Finding]:
     units: dict[ast.ClassDef, list[object]] = {}
     for run in movable_runs(project):
         for policy in run.policies.specs:
-            if not run.on_new_stack and (cls := script_of(project, policy)):
+            for cls in () if run.on_new_stack else scripts_of(project, policy):
                 units.setdefault(cls, []).append(run.anchor)
     for cls, unit in units.items():
         message = f"A module now plays `{cls.name}`."

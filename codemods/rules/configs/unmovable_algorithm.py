@@ -7,7 +7,7 @@ from ...configs.launches import Trainable, named_algorithms
 from ...configs.rewrites import blocker, movable_runs
 from ...configs.run import made_for
 from ...configs.runs import Run, runs
-from ...configs.scripts import is_untrained, obstacles, policy_subclass
+from ...configs.scripts import is_untrained, obstacles, policy_subclasses
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
 
@@ -80,8 +80,9 @@ def custom_policy(project: Project) -> Iterator[Finding]:
                     "The new stack ignores a policy class and trains a default module. Port it "
                     "to an `RLModule`, and leave a scripted one out of `policies_to_train`."
                 )
-                if cls := policy_subclass(project, policy):
-                    message = f"`{cls.name}` {next(obstacles(project, cls))}. {message}"
+                classes = policy_subclasses(project, policy)
+                reasons = (f"`{c.name}` {why}. " for c in classes for why in obstacles(project, c))
+                message = next(reasons, "") + message
                 yield blocker(run, given, message)
 
 

@@ -14,7 +14,6 @@ from ...index.syntax import (
     enclosing,
     is_read,
     last_name,
-    module_of,
     parent,
     text_of,
 )
@@ -23,14 +22,15 @@ from ..results.owners import Owners, Unconvertible, is_block, is_generated, owne
 from .actions import as_function_call, check_outputs, unused_arguments
 from .members import left_by_training
 from .models import model_use
+from .policy_folders import module_folders
 from .roles import Role, accesses, defines, is_policy_class, roles
+from .snapshots import copies_state, is_in_snapshot, snapshots
 
 _ACTIONS = ("compute_single_action", "compute_actions", "compute_actions_from_input_dict")
 _KEPT = ("get_initial_state", "is_recurrent", "get_weights", "set_weights", "action_space")
 _RESCALING = ("clip_action", "unsquash_action")
 _EXPORTS = ("export_model", "export_checkpoint", "import_model_from_h5")
 _QUIET = ("print", "type", "str", "repr", "bool", "len", "list", "dict", "isinstance")
-_POLICY_CHECKPOINTS = ("exists", "isdir", "listdir", "glob", "iterdir", "is_dir", "scandir")
 
 
 @rule(
@@ -96,6 +96,7 @@ def _sources(project: Project) -> Iterator[tuple[ast.expr, Owners]]:
     for node in accesses(project, "from_checkpoint"):
         if (call := call_of(node)) and is_policy_class(project, node.value):
             yield call, found.owners(call)
+    yield from ((snapshot.call, snapshot.owners) for snapshot in snapshots(project))
 
 
 def _in_runner_hook(node: ast.AST, project: Project) -> bool:
@@ -120,14 +121,10 @@ def _source(project: Project, source: ast.expr, owners: Owners) -> list[Change]:
         return [replace(source, f"{block('module_policies', 'module_policies')}({code(algo)})")]
     assert isinstance(source, ast.Call) and isinstance(source.func, ast.Attribute)
     if source.func.attr == "from_checkpoint":
-        module = module_of(source)
-        lists = any(name in module.attributes for name in _POLICY_CHECKPOINTS)
-        if lists and any("policies" in text.split("/") for text in module.strings):
-            raise Unconvertible(
-                "Its checkpoints keep each module in `learner_group/learner/rl_module/<id>`: look "
-                "there, and use `RLModule.from_checkpoint`."
-            )
-        return [replace(source.func, block("load_policies", "load_policies"))]
+        loader = replace(source.func, block("load_policies", "load_policies"))
+        return [loader, *module_folders(project, source)]
+    if source.func.attr == "add_policy":
+        return []
     receiver, outer = source.func.value, parent(source)
     algo = local_algorithm(receiver) or receiver
     given = argument(source, 0, "policy_id")
@@ -195,6 +192,8 @@ def _asks_for_kept(call: ast.Call) -> bool:
 
 def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> Iterator[Change]:
     outer = parent(use)
+    if is_in_snapshot(project, use):
+        return
     if annotation := getattr(use if isinstance(use, ast.arg) else outer, "annotation", None):
         yield from _new_type(project, annotation)
     if not isinstance(outer, ast.Attribute):
@@ -216,6 +215,8 @@ def _use(project: Project, source: ast.expr, use: ast.AST, owners: Owners) -> It
                 if project.flow.constant(keyword.value) not in (False, None):
                     raise Unconvertible("Only some versions of Ray rescaled here. Do it yourself.")
                 yield remove(keyword.value)
+    elif name in ("get_state", "set_state") and copies_state(project, outer):
+        yield rename(outer, name.replace("state", "weights"))
     elif name == "model":
         if _loads_weights(outer) and (call := call_of(parent(outer))):
             if not call.args or not isinstance(parent(call), ast.Expr):

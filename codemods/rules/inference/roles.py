@@ -24,6 +24,7 @@ from ..results.owners import Owners, is_block, is_generated, owners_of, uses_rll
 GROUPS = ("workers", "evaluation_workers", "env_runner_group", "eval_env_runner_group")
 LOCAL_RUNNERS = ("env_runner", "eval_env_runner", "local_env_runner", "local_worker")
 FOREACH_RUNNER = ("foreach_worker", "foreach_env_runner")
+_POLICY_BLOCKS = ("ModulePolicy", "load_policies", "module_policies", "add_policy")
 _OPAQUE = ("load", "loads", "get", "getattr", "cast", "deepcopy", "copy")
 
 
@@ -153,11 +154,11 @@ class Roles:
                 yield Role.ALGORITHM, call
             else:
                 yield (Role.POLICY if is_policy_class(project, receiver) else Role.OTHER), call
-        elif is_block(project, call.func, "ModulePolicy", "load_policies", "module_policies"):
+        elif is_block(project, call.func, *_POLICY_BLOCKS):
             yield Role.POLICY, call
         elif receiver and name in ("build", "build_algo") and not library:
             yield (Role.ALGORITHM if runs_of(project, call) else Role.UNKNOWN), call
-        elif receiver and name == "get_policy":
+        elif receiver and name in ("get_policy", "add_policy"):
             yield from self._part(receiver, Role.POLICY, not defines(project, name))
         elif receiver and name == "local_worker":
             yield from self._part(receiver, Role.RUNNER, True)

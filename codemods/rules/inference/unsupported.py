@@ -7,6 +7,7 @@ from ...index.project import Project
 from ...index.syntax import call_of
 from ..results.owners import is_generated, owners_of
 from .roles import Role, accesses, algorithm_attributes, defines, roles
+from .snapshots import snapshots
 
 _EXPORT = "Save `get_module()` with `save_to_path`, or export it with torch."
 _METHODS = {
@@ -44,7 +45,8 @@ def policy_method(project: Project) -> Iterator[Finding]:
         held = found.of(node.value)
         if Role.ALGORITHM in held or (held == {Role.UNKNOWN} and not defines(project, node.attr)):
             nodes.append(node)
-    for node in nodes:
+    converted = {snapshot.call.func for snapshot in snapshots(project)}
+    for node in (node for node in nodes if node not in converted):
         advice = {**_METHODS, **_COMMON_NAMES}[node.attr]
         message = f"`{node.attr}` does not work as before on the new stack. {advice}"
         yield found.owners(node.value).manual(node, message)
