@@ -25,9 +25,8 @@ Chunks = dict[TrajectoryKey, list[Any]]
 def check_sampler(pair: Pair, *, first: bool) -> list[Any] | None:
     """The new episodes, with the old row numbers, or None if the rollout could not follow."""
     runner, old = pair.runner, pair.old
-    follower = Follower(
-        runner.env.unwrapped.envs[0], old.tape, pair.request.tolerance, live=old.tape.repeatable
-    )
+    env = _as_recorded(runner.env.unwrapped.envs[0])
+    follower = Follower(env, old.tape, pair.request.tolerance, live=old.tape.repeatable)
     users_mapping = runner.config.policy_mapping_fn
 
     def map_as_before(agent: Any, *args: Any, **kwargs: Any) -> str:
@@ -220,3 +219,13 @@ def _check_actions(pair: Pair, policy: str, follower: Follower) -> None:
                 found = pair.gap(flat(action), flat(new.get(agent, ())))
                 gaps.append((found, _place(pair, (episode, agent), step)))
     pair.judge(policy, "actions", gaps)
+
+
+def _as_recorded(env: Any) -> Any:
+    """The `observed_steps` block does what the old sampler did, so the tape belongs inside it."""
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if type(layer).__name__ == "_ObservedSteps":
+            return layer.env
+        layer = layer.env
+    return env

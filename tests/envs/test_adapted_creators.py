@@ -10,8 +10,9 @@ from ray.rllib.algorithms.ppo.ppo_torch_policy import PPOTorchPolicy
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from ray.rllib.evaluation.rollout_worker import RolloutWorker
-from support.migration import migrate
+from support.migration import Migration, migrate
 from support.stacks import loaded_config
+from support.verify import compare
 
 HEAD = """\
 import gymnasium as gym
@@ -109,6 +110,13 @@ def test_unlisted_agents_give_the_old_steps(shape, env, truncates, tmp_path):
     assert steps_of(episode) == old_episode(done.before, tmp_path)
     drawn = np.concatenate([np.ravel(e.get_actions()) for e in episode.agent_episodes.values()])
     np.testing.assert_allclose(sorted(moves), sorted(15 + 5 * drawn.clip(-1, 1)), rtol=1e-5)
+
+
+def test_verify_follows_an_env_behind_the_blocks(tmp_path):
+    done = table(IN_CONFIG, "'table'", truncates=1)
+    before = Migration(done.before, done.before, []).write(tmp_path / "old")
+    report = compare(before, done.write(tmp_path / "new"), "config")
+    assert report.status == 0 and "environment" in [one.name for one in report.having("equal")]
 
 
 @pytest.mark.parametrize(
