@@ -1,8 +1,10 @@
 """Whether a config was written for the old stack. Only then are the old defaults its own."""
 
 import re
+from collections import Counter
 from functools import cache
 
+from ..index.project import Project, remembered
 from .key_tables import GONE
 from .keys import RENAMED
 from .runs import Run
@@ -33,21 +35,19 @@ def is_old(run: Run) -> bool:
             or run.policies.config.find("model")
             or any(policy.policy_class for policy in run.policies.specs)
             # Without a base there is no place for a pin, so a later run could not agree.
-            or (run.settings.bases and any(_was_dated(run, m.path) for m in run.modules))
+            or (run.settings.bases and any(_was_dated(run.project, m.path) for m in run.modules))
         )
     return run.is_old
 
 
-def _was_dated(run: Run, path: str) -> bool:
-    files, words = run.project.files, _dated_words()
+@remembered
+def _was_dated(project: Project, path: str) -> bool:
+    files, words = project.files, _dated_words()
     if path not in files.changed:
         return False
-    known = run.project.facts.setdefault(_was_dated, {})
-    if path not in known:
-        known[path] = len(words.findall(files.original(path))) > len(
-            words.findall(files.text(path))
-        )
-    return known[path]
+    old, new = (Counter(text.splitlines()) for text in (files.original(path), files.text(path)))
+    gone, come = ("\n".join(lines.elements()) for lines in (old - new, new - old))
+    return len(words.findall(gone)) > len(words.findall(come))
 
 
 def is_for_ray_one(run: Run) -> bool:

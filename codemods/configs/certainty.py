@@ -7,7 +7,16 @@ from ..engine.edits import code, quoted
 from ..index.flow import UNKNOWN
 from ..index.project import Project
 from ..index.scopes import definitions, scope_of
-from ..index.syntax import ancestors, block_of, dict_items, module_of, parent, statement_of, within
+from ..index.syntax import (
+    all_nodes,
+    ancestors,
+    block_of,
+    dict_items,
+    module_of,
+    parent,
+    statement_of,
+    within,
+)
 from .editor import chain_end
 from .settings import Entry, Settings
 from .tracing import tracer
@@ -34,6 +43,8 @@ def always_set(
 
     They may be entries of a dict inside the settings. In doubt the answer is no.
     """
+    if not entries:
+        return False
     bases = settings.bases or ([] if settings.opaque else settings.parts)
     ends, holders = set(map(chain_end, bases)), {chain_end(entry.holder) for entry in entries}
     later = [entry for entry in entries if chain_end(entry.holder) not in ends]
@@ -45,7 +56,7 @@ def always_set(
             return True
         return any(_covers(project, settings, entry, base) for entry in later)
 
-    return bool(entries) and all(map(is_covered, [only] if only else bases or [None]))
+    return all(map(is_covered, [only] if only else bases or [None]))
 
 
 def _unpacked(project: Project, base: ast.expr) -> list[ast.AST]:
@@ -110,7 +121,7 @@ def text_at(project: Project, value: ast.expr, site: ast.AST) -> str | None:
     if module_of(value) is module_of(site):
         if statement_of(value) is statement_of(site):
             return code(value)
-        names = [node for node in ast.walk(value) if isinstance(node, ast.Name)]
+        names = [node for node in all_nodes(value) if isinstance(node, ast.Name)]
         place = (statement_of(site).lineno, statement_of(site).col_offset)
         binders = [module_of(value).scoped_binders.get(n.id, {}) for n in names if definitions(n)]
         fixed = all(len(found) == 1 for scopes in binders for found in scopes.values())

@@ -1,7 +1,7 @@
 """Finds the places where a config is handed to RLlib, directly or through Tune."""
 
 import ast
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..index.module import Module
@@ -251,9 +251,19 @@ def _mutations(project: Project, call: ast.Call, config: ast.expr | None) -> lis
     return [node for node in found if isinstance(node, ast.expr) and dict_items(node) is not None]
 
 
-def named_algorithms(project: Project, modules: Container[Module] | None = None) -> set[str]:
-    """The algorithms that these files, or else any, refer to."""
+@fact
+def _algorithms_by_module(project: Project) -> dict[Module | None, set[str]]:
     places = list(algorithm_classes(project).items())
     places += ((launch.call, launch.trainables) for launch in launches(project))
-    near = (found for node, found in places if modules is None or module_of(node) in modules)
-    return {trainable.algorithm for found in near for trainable in found} - {ANY}
+    found: dict[Module | None, set[str]] = {}
+    for node, trainables in places:
+        for key in module_of(node), None:
+            found.setdefault(key, set()).update(trainable.algorithm for trainable in trainables)
+    return found
+
+
+def named_algorithms(project: Project, modules: Sequence[Module] | None = None) -> set[str]:
+    """The algorithms that these files, or else any, refer to."""
+    known = _algorithms_by_module(project)
+    keys = [None] if modules is None else modules
+    return {name for key in keys for name in known.get(key, ())} - {ANY}

@@ -7,7 +7,8 @@ from typing import Any
 from ..engine.edits import quoted
 from ..engine.findings import Finding, automatic, manual
 from ..index.flow import UNKNOWN
-from ..index.project import Project
+from ..index.project import Project, remembered
+from ..index.syntax import all_nodes
 from .editor import bracketed, can_place, editor, is_plain, respell
 from .files.shadow import is_tagged
 from .runs import Run, runs
@@ -29,6 +30,7 @@ def only(project: Project, value: ast.AST, *allowed: Any) -> bool:
     return all(found is not UNKNOWN and found in allowed for found in constants(project, value))
 
 
+@remembered
 def is_searched(project: Project, value: ast.AST) -> bool:
     """Whether Tune fills the value in, so that no code can compute with it."""
 
@@ -36,7 +38,8 @@ def is_searched(project: Project, value: ast.AST) -> bool:
         sampled = isinstance(node, ast.Call) and project.names.matches(node.func, "ray.tune.*")
         return sampled or is_tagged(node) or tracer(project).choices(node) is not None
 
-    return any(is_space(part) for o in project.flow.origins(value) for part in ast.walk(o))
+    parts = (part for origin in project.flow.origins(value) for part in all_nodes(origin))
+    return any(is_space(part) for part in parts if type(part) in (ast.Call, ast.Dict))
 
 
 def dict_text(items: dict[str, str], near: ast.AST, room: int = 60) -> str:

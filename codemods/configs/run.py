@@ -80,7 +80,7 @@ class Run:
     def algorithm(self) -> str | None:
         return self.algorithms[0] if len(self.algorithms) == 1 else None
 
-    @property
+    @cached_property
     def is_obsolete(self) -> bool:
         """Whether its algorithm is gone, or was made with Ray 1.x's trainer factories."""
         launched = [t for launch in self.launches for t in launch.trainables] or self.trainables

@@ -89,7 +89,7 @@ def _whole_configs(project: Project, seen: set[ast.AST]) -> Iterator[Settings]:
 
 @fact
 def _uses_rllib(project: Project) -> bool:
-    aliases = (alias for module in project.ray_modules for alias in module.nodes(ast.alias))
+    aliases = (alias for module in project.ray_modules for alias in module.imports.get("ray", ()))
     imports = any(imported_name(alias).startswith("ray.rllib") for alias in aliases)
     return imports or bool(project.calls_to("ray.tune*.register_env"))
 

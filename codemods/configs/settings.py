@@ -5,6 +5,8 @@ import enum
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 
 from .keys import canonical
 
@@ -17,7 +19,7 @@ class Form(enum.Enum):
     DEFAULT = "config.setdefault('key', value)"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Entry:
     """One place where a key gets a value."""
 
@@ -34,9 +36,14 @@ class Entry:
     on_object: bool = False
     """Assigned to a config object, which translates no key."""
 
-    @cached_property
-    def setting(self) -> str | None:
-        return self.key and canonical(self.key)
+    setting: str | None = field(init=False, compare=False)
+    """The key under today's name."""
+
+    def __post_init__(self) -> None:
+        self.setting = self.key and canonical(self.key)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @property
     def is_unpacked(self) -> bool:
@@ -90,11 +97,18 @@ class Settings:
     def _held(self) -> set[ast.AST]:
         return set(self.nodes)
 
+    @cached_property
+    def _set(self) -> set[str | None]:
+        return {entry.setting for entry in self.entries}
+
     def holds(self, node: ast.AST) -> bool:
         """For use once tracing has finished."""
         return node in self._held
 
     def find(self, *settings: str) -> list[Entry]:
+        """For use once tracing has finished."""
+        if self._set.isdisjoint(settings):
+            return []
         return [entry for entry in self.entries if entry.setting in settings]
 
     def reads_of(self, *settings: str) -> list[Read]:
@@ -105,10 +119,9 @@ class Settings:
         return not self.opaque and all(entry.key is not None for entry in self.entries)
 
 
+_LISTS = attrgetter(*(part.name for part in fields(Settings)))
+
+
 def merged(many: Iterable[Settings]) -> Settings:
-    many = list(many)
-    lists = (
-        list(dict.fromkeys(item for one in many for item in getattr(one, part.name)))
-        for part in fields(Settings)
-    )
-    return Settings(*lists)
+    parts = zip(*map(_LISTS, many), strict=True)
+    return Settings(*(list(dict.fromkeys(chain.from_iterable(lists))) for lists in parts))

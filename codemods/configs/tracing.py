@@ -40,6 +40,7 @@ class Tracer:
         self._after: dict[ast.AST, list[ast.AST]] = {}
         self._elements: dict[ast.AST, list[ast.AST]] = {}
         self._made_at: dict[ast.AST, list[ast.expr]] = {}
+        self._objects: dict[tuple[ast.AST, ...], bool] = {}
         self._depth = 0
 
     def connect(self, source: ast.AST, target: ast.AST) -> None:
@@ -71,8 +72,9 @@ class Tracer:
 
     def inside(self, outer: Settings, *settings: str) -> Settings:
         """The dict under a key."""
-        values = [entry.value for entry in outer.find(*settings)]
-        stores = [entry.holder for entry in outer.find(*settings) if entry.form is Form.DEFAULT]
+        entries = outer.find(*settings)
+        values = [entry.value for entry in entries]
+        stores = [entry.holder for entry in entries if entry.form is Form.DEFAULT]
         return self.trace(values, held=[*(r.node for r in outer.reads_of(*settings)), *stores])
 
     def is_root(self, node: ast.AST) -> bool:
@@ -100,12 +102,17 @@ class Tracer:
         """Whether this may be a config object, as opposed to a dict."""
 
         def through(step: ast.AST) -> list[ast.AST] | None:
+            if type(step) is ast.Name:
+                return None
             return [] if last_name(step) in (*BUILDERS, "to_dict") else self.copied(step)
 
-        return any(
-            isinstance(origin, ast.Call) and (last_name(origin) in BUILDERS or self.is_root(origin))
-            for origin in self._flow.origins(node, through)
-        )
+        starts = tuple((type(node) is ast.Name and self._flow.sources(node)) or [node])
+        if starts not in self._objects:
+            self._objects[starts] = any(
+                type(origin) is ast.Call and (last_name(origin) in BUILDERS or self.is_root(origin))
+                for origin in self._flow.origins_of_all(starts, through)
+            )
+        return self._objects[starts]
 
     def copied(self, node: ast.AST) -> list[ast.AST] | None:
         """What a builder call or a copy is made from."""

@@ -7,7 +7,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from ..index.project import Project
 from ..index.source import Place
@@ -55,7 +55,7 @@ class Finding:
     if_mixed: list[Change] | None = None
     """The changes that suit both stacks, for when only some of `follows` move."""
 
-    @property
+    @cached_property
     def place(self) -> Place:
         return place_of(self.where)
 

@@ -6,7 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from ..index import lexical
-from ..index.imports import LIBRARIES, imported_name
+from ..index.imports import imported_name
+from ..index.layout import LIBRARIES
 from ..index.module import Module, local_name
 from ..index.project import Project
 from ..index.scopes import binders_in, fresh_name

@@ -5,7 +5,8 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from ..index.imports import folders_above, import_word, imported_name
+from ..index.imports import imported_name
+from ..index.layout import folders_above, import_word
 from ..index.module import Module
 from ..index.project import Project
 from ..index.syntax import last_name
@@ -55,7 +56,7 @@ def _find_home(project: Project, module: Module) -> Home:
             # A package without Ray in it may be a library that the script has installed.
             if any(other.path.startswith(folder) for other in project.ray_modules):
                 return Home(found.root, package, False)
-    if project.imports.is_package(above[0]) and module.path.endswith(".py"):
+    if project.files.layout.is_package(above[0]) and module.path.endswith(".py"):
         home = _package_home(project, module, 1)
         absolute = re.compile(rf"(?:from|import) {re.escape(home.package)}\b")
         if any(absolute.search(project.files.text(p)) for p in project.files.holding(home.package)):
@@ -89,7 +90,7 @@ def _is_script(module: Module) -> bool:
 def _package_home(project: Project, module: Module, level: int) -> Home:
     above = folders_above(module.path)
     index = min(level, len(above)) - 1
-    while index + 2 < len(above) and project.imports.is_package(above[index + 1]):
+    while index + 2 < len(above) and project.files.layout.is_package(above[index + 1]):
         index += 1
     return Home(*posixpath.split(above[index]), True)
 

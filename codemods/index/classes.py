@@ -14,6 +14,7 @@ class Classes:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._mro: dict[ast.ClassDef, list[Base]] = {}
+        self._inherits: dict[tuple[ast.ClassDef, tuple[str, ...]], bool] = {}
         self._children: dict[ast.AST, list[ast.ClassDef]] = {}
 
     def base(self, node: ast.expr) -> Base:
@@ -79,8 +80,11 @@ class Classes:
 
     def inherits(self, cls: ast.ClassDef, *patterns: str) -> bool:
         """Whether a library ancestor fits a pattern such as `ray.rllib.*DefaultCallbacks`."""
-        libraries = (base for base in self.mro(cls) if isinstance(base, str))
-        return any(fits(base, patterns) for base in libraries)
+        key = cls, patterns
+        if key not in self._inherits:
+            libraries = (base for base in self.mro(cls) if isinstance(base, str))
+            self._inherits[key] = any(fits(base, patterns) for base in libraries)
+        return self._inherits[key]
 
     def member(self, cls: ast.ClassDef, name: str, after: ast.AST | None = None) -> list[ast.AST]:
         """The bindings of a class attribute or method; with `after`, as `super()` finds them."""

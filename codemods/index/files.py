@@ -2,10 +2,11 @@
 
 import string
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 
-from . import lexical
+from .layout import Layout
 from .module import Module
+from .outline import Outline
 from .reparse import Span, reparsed
 from .source import Source
 
@@ -32,7 +33,7 @@ class Files:
         """Data files that may matter and cannot be read: the line and the cause."""
         self._sources: dict[str, Source] = {}
         self._reparse: dict[str, Callable[[], Module]] = {}
-        self._imports: dict[str, list[tuple[str | None, str]]] = {}
+        self._outlines: dict[str, Outline] = {}
         self._holders: dict[bytes, list[str]] = {}
         for path in self.python:
             self._index(path, texts[path])
@@ -55,7 +56,7 @@ class Files:
     def replace(self, path: str, text: str, edited: list[Span], written: list[Span]) -> None:
         """Later questions see this text. The spans are the edits', in the old text and in this."""
         self.changed[path] = text
-        self._imports.pop(path, None)
+        self._outlines.pop(path, None)
         old = self._sources.pop(path, None)
         if isinstance(old, Module):
             self._reparse[path] = partial(reparsed, old, text, edited, written)
@@ -64,11 +65,19 @@ class Files:
             lines = {(new.line_start(start), new.line_end(end)) for start, end in written}
             self._index(path, " ".join(text[start:end] for start, end in lines))
 
-    def imports(self, path: str) -> list[tuple[str | None, str]]:
-        """As `lexical.imports` gives them, which costs far less than parsing the file."""
-        if path not in self._imports:
-            self._imports[path] = lexical.imports(self.text(path))
-        return self._imports[path]
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.python)
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            self._outlines[path] = Outline(path, self.text(path), self.layout)
+        return self._outlines[path]
+
+    def importing(self, *packages: str) -> list[str]:
+        """The paths of the Python files that import one of these libraries."""
+        paths = self.holding(*packages)
+        return [path for path in paths if not self.outline(path).tops.isdisjoint(packages)]
 
     def source(self, path: str) -> Source:
         """A `Module` if the file is Python and parses."""

@@ -177,7 +177,7 @@ class Flow(Backward):
         outer = node.parent
         kind = type(outer)
         if kind is ast.Call:
-            return [] if outer.func is node else self._parameters(outer, node)
+            return self._parameters(outer, node) if node in outer.args else []
         if kind is ast.Assign:
             return outer.targets
         if kind is ast.keyword and type(call := outer.parent) is ast.Call:
@@ -206,13 +206,18 @@ class Flow(Backward):
     def _member_reads(self, cls: ast.ClassDef, name: str) -> list[ast.AST]:
         return [node for node in self.accesses(cls).get(name, ()) if is_read(node)]
 
-    def _parameters(self, call: ast.Call, given: ast.AST) -> list[ast.AST]:
-        return [
-            parameter
-            for function in self.callees(call)
-            for parameter in (*positional_parameters(function), *function.args.kwonlyargs)
-            if self.argument_for(call, parameter) is given
-        ]
+    def _parameters(self, call: ast.Call, given: Any) -> list[ast.AST]:
+        found: list[ast.AST] = []
+        outer = parent(given)
+        for function in self.callees(call):
+            # A keyword can fill only its namesake, and a position one of two parameters.
+            named = positional_parameters(function)
+            if type(outer) is ast.keyword:
+                near = [p for p in (*named, *function.args.kwonlyargs) if p.arg == outer.arg]
+            else:
+                near = named[(position := call.args.index(given)) : position + 2]
+            found += [p for p in near if self.argument_for(call, p) is given]
+        return found
 
     def _readers(self, container: ast.AST) -> dict[ast.AST, list[ast.AST]]:
         """For each element of a literal, what takes it out again."""

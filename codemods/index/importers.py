@@ -1,20 +1,19 @@
 """Which files may read a top-level name of another. It parses only those that import `*`."""
 
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
 from .files import Files
-from .imports import Imports, import_word
+from .imports import Imports
+from .layout import import_word
 from .module import Module
 
 
-class _Taken(NamedTuple):
-    """What one file's imports spell."""
-
-    members: set[tuple[str, str]]
-    """`("b", "c")` of `from a.b import c`, and `("", "c")` of `from . import c`."""
-    modules: set[str]
-    """The words that may name a module which the file holds whole."""
+class _Importer(NamedTuple):
+    path: str
+    taken: set[str]
+    """What it imports from the module by name, or `*`."""
+    holds_module: bool
 
 
 class Importers:
@@ -23,63 +22,53 @@ class Importers:
     def __init__(self, files: Files, imports: Imports) -> None:
         self._files = files
         self._imports = imports
-        self._taken: dict[str, _Taken] = {}
-        self._mentioners_of: dict[Module, set[str]] = {}
-        self._exporters_of: dict[Module, set[str]] = {}
+        self._direct = cache(self._find)
+        self._all: dict[Module, list[_Importer]] = {}
 
     def of(self, home: Module, name: str) -> list[Module]:
         files = self._files
         if files.skips_nothing:
             return files.modules(set(files.python) - {home.path})
-        near, exporters = self._mentioners(home), self._exporters(home)
-        paths = near and near & files.holding(name)
-        return files.modules(p for p in paths if any(self._takes(p, e, name) for e in exporters))
+        paths = {
+            path
+            for path, taken, holds_module in self._through_stars(home)
+            if name in taken
+            or ("*" in taken and name in files.text(path) and path in files.holding(name))
+            or (holds_module and f".{name}" in files.text(path))
+        }
+        return files.modules(paths - {home.path}) if paths else []
 
-    def _takes(self, path: str, exporter: str, name: str) -> bool:
-        members, modules = self._read(path)
-        *packages, own = exporter.removesuffix(".py").removesuffix("/__init__").split("/")
-        sources = (own, "") if _is_inside(path, exporter) else (own,)
-        if any((source, taken) in members for source in sources for taken in (name, "*")):
-            return True
-        text = self._files.text(path)
-        if own in modules or "*" in modules:
-            return f".{name}" in text
-        return not modules.isdisjoint(packages) and f".{own}" in text and f".{name}" in text
-
-    def _read(self, path: str) -> _Taken:
-        if path not in self._taken:
-            taken = self._taken[path] = _Taken(set(), set())
-            for source, name in self._files.imports(path):
-                taken.modules.update(name.split("."))
-                if source:
-                    taken.members.add((source.rpartition(".")[2], name))
-        return self._taken[path]
-
-    def _mentioners(self, home: Module) -> set[str]:
-        """The other files that spell an exporter's name, or belong to its package."""
-        if home not in self._mentioners_of:
-            paths = self._files.holding(*map(import_word, self._exporters(home)))
-            for package in (p for p in self._exporters(home) if p.endswith("__init__.py")):
-                paths.update(path for path in self._files.python if _is_inside(path, package))
-            self._mentioners_of[home] = paths - {home.path}
-        return self._mentioners_of[home]
-
-    @cached_property
-    def _starring(self) -> set[str]:
-        return {path for path in self._files.python if "import *" in self._files.text(path)}
-
-    def _exporters(self, home: Module) -> set[str]:
-        """A file that reaches into `home` names one of these: it, or one that imports * of it."""
-        if home not in self._exporters_of:
-            word = import_word(home.path)
-            paths = self._exporters_of[home] = {home.path}
-            near = self._files.holding(word) & self._starring
-            starring = (p for p in near if (word, "*") in self._read(p).members)
-            for module in self._files.modules(starring):
+    def _through_stars(self, home: Module) -> list[_Importer]:
+        """The importers of a file, and of each file that imports `*` of it."""
+        if home not in self._all:
+            found = self._all[home] = list(self._direct(home.path))
+            for module in self._files.modules(one.path for one in found if "*" in one.taken):
                 sources = map(self._imports.source_of, module.stars)
-                if any(source and source.module is home for source in sources):
-                    paths |= self._exporters(module)
-        return self._exporters_of[home]
+                if module is not home and any(s and s.module is home for s in sources):
+                    found += self._through_stars(module)
+            self._all[home] = list({id(importer): importer for importer in found}.values())
+        return self._all[home]
+
+    def _find(self, target: str) -> list[_Importer]:
+        files, own = self._files, import_word(target)
+        packages, paths = target.split("/")[:-1], files.holding(own)
+        if target.endswith("__init__.py"):
+            paths.update(path for path in files.python if _is_inside(path, target))
+        found = []
+        for path in paths:
+            outline = files.outline(path)
+            taken = outline.members.get(own, set())
+            if _is_inside(path, target):
+                taken = taken | outline.members.get("", set())
+            wholes = outline.wholes
+            holds_module = (
+                own in wholes
+                or "*" in wholes
+                or (not wholes.isdisjoint(packages) and f".{own}" in files.text(path))
+            )
+            if taken or holds_module:
+                found.append(_Importer(path, taken, holds_module))
+        return found
 
 
 def _is_inside(path: str, package: str) -> bool:

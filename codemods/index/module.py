@@ -83,6 +83,18 @@ class Module(Source):
         return found
 
     @cached_property
+    def imports(self) -> dict[str, list[ast.alias]]:
+        """By the first word of the imported name, which is empty for a relative import."""
+        found: dict[str, list[ast.alias]] = {}
+        for alias in list[Any](self.nodes(ast.alias)):
+            outer = alias.parent
+            source = (
+                alias.name if type(outer) is ast.Import else "" if outer.level else outer.module
+            )
+            found.setdefault(source.partition(".")[0], []).append(alias)
+        return found
+
+    @cached_property
     def stars(self) -> list[ast.alias]:
         return [alias for alias in self.nodes(ast.alias) if alias.name == "*"]
 

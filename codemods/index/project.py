@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -13,7 +14,7 @@ from ...templates import Templates
 from .classes import Classes
 from .files import Files
 from .flow import Flow
-from .imports import Imports, imported_name
+from .imports import Imports
 from .module import Module
 from .names import Names
 from .syntax import call_of, is_read, parent
@@ -97,11 +98,9 @@ class Project:
         queue: list[ast.AST] = []
         for module in self.ray_modules:
             # Re-exports are reached from where they are made, so no other import is followed.
-            queue += (a for a in module.nodes(ast.alias) if imported_name(a).split(".")[0] == "ray")
+            queue += module.imports.get("ray", ())
             if module.stars:
-                queue += (
-                    node for nodes in module.names.values() for node in nodes if is_read(node)
-                )
+                queue += filter(is_read, chain.from_iterable(module.names.values()))
         seen: set[ast.AST] = set()
         for node in queue:
             if node in seen:
@@ -135,12 +134,13 @@ class Project:
 
     def subclasses_of(self, *patterns: str) -> list[ast.ClassDef]:
         """The project's classes below one of Ray's, in any file."""
-        nodes = (node for nodes in self.ray_references.values() for node in nodes)
-        owners = map(parent, nodes)
-        classes = dict.fromkeys(owner for owner in owners if isinstance(owner, ast.ClassDef))
-        return self.classes.descendants(
-            *(c for c in classes if self.classes.inherits(c, *patterns))
-        )
+        roots = (cls for cls in self._ray_subclasses if self.classes.inherits(cls, *patterns))
+        return self.classes.descendants(*roots)
+
+    @cached_property
+    def _ray_subclasses(self) -> list[ast.ClassDef]:
+        owners = map(parent, chain.from_iterable(self.ray_references.values()))
+        return list(dict.fromkeys(owner for owner in owners if type(owner) is ast.ClassDef))
 
 
 _RAY_IMPORT = re.compile(r"from\s+ray\b|import\s[\w\s,.]{0,200}?\bray\b")

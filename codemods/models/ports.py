@@ -2,7 +2,7 @@
 
 import ast
 
-from ..index.project import Project
+from ..index.project import Project, remembered
 from ..index.syntax import all_nodes, last_name, text_of
 from .contract import ModulePort
 from .family import family_by_class
@@ -25,6 +25,7 @@ def port_of(project: Project, cls: ast.ClassDef) -> ModulePort:
     )
 
 
+@remembered
 def _counts_steps(project: Project, cls: ast.ClassDef) -> bool:
     """Whether it reads the length of its sequences, looks positions up, or keeps whole numbers."""
     nodes = (node for owner in project.classes.own_mro(cls) for node in all_nodes(owner))

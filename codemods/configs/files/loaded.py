@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from ...index.files import Files
 from ...index.module import Module
-from ...index.project import Project, fact
+from ...index.project import Project
 from ...index.syntax import argument, call_of
 from ..algorithms import algorithm_named
 from ..tracing import tracer
@@ -23,12 +23,16 @@ _FEEDING: WeakKeyDictionary[Files, set[str]] = WeakKeyDictionary()
 """The files whose loads reached RLlib in stage one. Stage two need not follow the others again."""
 
 
-@fact
+_CANDIDATES: WeakKeyDictionary[Files, list[str]] = WeakKeyDictionary()
+
+
 def candidates(project: Project) -> list[str]:
-    """The data files that are worth parsing."""
+    """The data files that are worth parsing, by their text before stage one."""
     files = project.files
-    paths = (p for p in files.paths if p.endswith(SUFFIXES) and not shapes.in_output_folder(p))
-    return [p for p in paths if p in files.changed or shapes.may_hold_settings(files.text(p))]
+    if files not in _CANDIDATES:
+        paths = (p for p in files.paths if p.endswith(SUFFIXES) and not shapes.in_output_folder(p))
+        _CANDIDATES[files] = [p for p in paths if shapes.may_hold_settings(files.original(p))]
+    return _CANDIDATES[files]
 
 
 def attach(project: Project) -> None:

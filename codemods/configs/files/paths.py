@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 
-from ...index.imports import folders_above
+from ...index.layout import folders_above
 from ...index.project import Project
 from ...index.syntax import all_nodes, argument, last_name, module_of, parent, text_of
 from ..launches import option_of

@@ -13,8 +13,7 @@ from .attributes import members
 from .declared import Declared
 from .kinds import MULTI_AGENT, has_other_base
 from .old_api import own_method
-from .reach import reach, runs_using
-from .tables import OTHER_TRAINERS
+from .reach import has_other_trainers, reach, runs_using
 from .unlisted import unlisted_agents
 
 _SPACES = ("observation_space", "action_space")
@@ -37,9 +36,10 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
     does not show the agents or the spaces, the `any_agents` block lets the environment run without
     them. That cannot serve an observation filter or connectors of your own: such runs wait for you.
     """
-    shared = reach(project).held if project.files.holding(*OTHER_TRAINERS) else ()
+    classes = project.subclasses_of(MULTI_AGENT)
+    shared = reach(project).held if classes and has_other_trainers(project) else ()
     plans: dict[ast.FunctionDef, tuple[ast.ClassDef, list[str]]] = {}
-    for cls in project.subclasses_of(MULTI_AGENT):
+    for cls in classes:
         runs = runs_using(project, cls)
         if cls in shared or has_other_base(project, cls):
             continue

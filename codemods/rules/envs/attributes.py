@@ -46,9 +46,9 @@ def wrapped_attribute(project: Project) -> Iterator[Finding]:
     gymnasium's wrappers do not pass on other attributes, nor a `mode` for `render`, and an
     environment has no `seed()` unless it defines one.
     """
-    found = reach(project)
-    if not project.files.holding("gym"):
+    if not project.files.importing("gym"):
         return
+    found = reach(project)
     defined = {cls: members(project, cls) for cls in found.classes}
     wrappers = [cls for cls in found.classes if is_wrapper(project, cls)]
     of_wrappers = set[str]().union(*(defined[cls] for cls in wrappers))
@@ -61,6 +61,8 @@ def wrapped_attribute(project: Project) -> Iterator[Finding]:
                 call = call_of(access)
                 takes_mode = name == "render" and call and (call.args or call.keywords)
                 if (name in FORWARDED and not takes_mode) or not _may_be_env(access.value):
+                    continue
+                if name != "seed" and _is_own_attribute(project, access):
                     continue
                 traced = receiver_of(project, access)
                 if traced.bare or not _leaves_gym(project, traced):
@@ -87,6 +89,13 @@ def _asked_by_name(project: Project, module: Module, wanted: set[str]) -> Iterat
             change = replace(call, has if last_name(call) == "hasattr" else text)
             message = "gymnasium's wrappers do not pass attributes on."
             yield automatic(call, message, [change], UNIT)
+
+
+def _is_own_attribute(project: Project, access: ast.Attribute) -> bool:
+    """`self.name` outside a wrapper, which is most accesses."""
+    owners = project.flow.sources(access.value) if type(access.value) is ast.Name else []
+    cls = len(owners) == 1 and type(owners[0]) is ast.arg and project.flow.class_of(owners[0])
+    return bool(cls) and not is_wrapper(project, cls)
 
 
 def _may_be_env(value: ast.expr) -> bool:

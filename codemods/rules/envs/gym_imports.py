@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.links import linked_paths
+from ...configs.links import imported_by
 from ...engine.edits import Change, drop_import, insert_after, move_import, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.imports import imported_name
@@ -19,11 +19,10 @@ from .tables import is_kept
 def gym_aliases(module: Module) -> dict[str, list[ast.alias]]:
     """By the name that they bind; not where that name may also be gymnasium's."""
     found: dict[str, list[ast.alias]] = {}
-    for alias in module.nodes(ast.alias):
-        if imported_name(alias).partition(".")[0] == "gym":
-            found.setdefault(local_name(alias), []).append(alias)
-    for alias in module.nodes(ast.alias):
-        if imported_name(alias).partition(".")[0] == "gymnasium" and alias.name != "*":
+    for alias in module.imports.get("gym", ()):
+        found.setdefault(local_name(alias), []).append(alias)
+    for alias in module.imports.get("gymnasium", ()):
+        if alias.name != "*":
             found.pop(local_name(alias), None)
     return found
 
@@ -37,12 +36,13 @@ def uses_of_alias(project: Project, module: Module, local: str) -> dict[ast.Name
 @fact
 def modules_with_gym(project: Project) -> list[Module]:
     """The files beside RLlib that import gym."""
-    if not project.files.holding("gym"):
+    paths = set(project.files.importing("gym"))
+    if not paths:
         return []
     core = reach(project).modules
-    paths = {module.path for module in core}
-    paths.update(*(linked_paths(project, module) for module in core))
-    modules = project.files.modules(paths & project.files.candidates("gym"))
+    if outside := paths - {module.path for module in core}:
+        paths -= outside - imported_by(project, core)
+    modules = project.files.modules(paths)
     return sorted(filter(gym_aliases, modules), key=lambda module: module.path)
 
 

@@ -214,20 +214,20 @@ def _environment(project: Project, node: ast.AST, found: Traced) -> list[ast.AST
     found.classes += classes
     if any(is_wrapper(project, cls) for cls in classes):
         found.wrapped = True
-        return [*inner, *_wrapped_in_constructor(classes)]
+        return [*inner, *(n for cls in classes for n in _wrapped_in_constructor(project, cls))]
     return [] if classes else None
 
 
-def _wrapped_in_constructor(classes: list[ast.ClassDef]) -> list[ast.AST]:
-    """What wrappers that build their own env hand to their base class."""
+@remembered
+def _wrapped_in_constructor(project: Project, cls: ast.ClassDef) -> list[ast.AST]:
+    """What a wrapper that builds its own env hands to its base class."""
     found: list[ast.AST] = []
-    for cls in classes:
-        attributes = module_of(cls).attributes
-        for node in attributes.get("__init__", ()):
-            if (call := call_of(node)) and within(node, cls):
-                position = 0 if isinstance(node.value, ast.Call) else 1
-                found += filter(None, [argument(call, position, "env")])
-        found += (n for n in attributes.get("env", ()) if not is_read(n) and within(n, cls))
+    attributes = module_of(cls).attributes
+    for node in attributes.get("__init__", ()):
+        if (call := call_of(node)) and within(node, cls):
+            position = 0 if isinstance(node.value, ast.Call) else 1
+            found += filter(None, [argument(call, position, "env")])
+    found += (n for n in attributes.get("env", ()) if not is_read(n) and within(n, cls))
     # What a caller passes in is traced at that call.
     return [node for node in found if not _is_passed_in(node)]
 
@@ -246,7 +246,7 @@ def _created(project: Project, node: ast.AST, found: Traced) -> list[ast.AST] | 
             return [statement.value for statement in returns(node) if statement.value]
         case ast.ClassDef() if is_env(project, node):
             found.classes.append(node)
-            return _wrapped_in_constructor([node]) if is_wrapper(project, node) else []
+            return _wrapped_in_constructor(project, node) if is_wrapper(project, node) else []
         case ast.Constant(value=str(name)):
             found.classes += registered_as(project, node)
             return [*registered_creators(project, name), *_named(project, name, node)]

@@ -22,7 +22,7 @@ def random_generator(project: Project) -> Iterator[Finding]:
     The distributions are the same, but a given seed draws other numbers.
     """
     found = reach(project)
-    for module in found.modules if project.files.holding("gym") else ():
+    for module in found.modules if project.files.importing("gym") else ():
         for old, (new, takes_sizes) in RANDOM_METHODS.items():
             for access in module.attributes.get(old, ()):
                 call = call_of(access)

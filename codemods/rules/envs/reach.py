@@ -182,11 +182,15 @@ def _shapes_the_api(project: Project, cls: ast.ClassDef) -> bool:
     return has_env_base(project, cls) or any(methods)
 
 
+def has_other_trainers(project: Project) -> bool:
+    return bool(project.files.importing(*OTHER_TRAINERS))
+
+
 def _foreign_arguments(project: Project) -> list[ast.AST]:
     """What is passed to Stable-Baselines and its like, and the classes that it can hold."""
     found: list[ast.AST] = []
     patterns = [f"{package}.*" for package in OTHER_TRAINERS]
-    for module in project.mentioning(*OTHER_TRAINERS):
+    for module in project.mentioning(*OTHER_TRAINERS) if has_other_trainers(project) else ():
         for call in module.nodes(ast.Call):
             if project.names.matches(call.func, *patterns):
                 for given in (*call.args, *(keyword.value for keyword in call.keywords)):
@@ -198,7 +202,9 @@ def _dependent_modules(project: Project, found: Reach) -> list[Module]:
     modules = [
         module
         for module in project.ray_modules
-        if any(imported_name(alias).startswith("ray.rllib") for alias in module.nodes(ast.alias))
+        if any(
+            imported_name(alias).startswith("ray.rllib") for alias in module.imports.get("ray", ())
+        )
     ]
     modules += map(module_of, [*creators(project), *found.code])
     modules += (module for run in runs(project) for module in run.modules)

@@ -1,6 +1,7 @@
 """What gymnasium kept of gym. Names are relative to the package."""
 
 import re
+from functools import cache
 
 WRAPPER_BASES = ("Wrapper", "ObservationWrapper", "ActionWrapper", "RewardWrapper")
 # Wrappers that take the same arguments and do the same.
@@ -75,6 +76,7 @@ PETTING_ZOO_WRAPPERS = ("ray.rllib.*.PettingZooEnv", "ray.rllib.*.ParallelPettin
 OTHER_TRAINERS = ("stable_baselines", "stable_baselines3", "sb3_contrib", "baselines", "tianshou")
 
 
+@cache
 def is_kept(name: str) -> bool:
     """Whether a dotted name of gym's, or the module on the way to one, is in gymnasium too."""
     relative = name.partition(".")[2]

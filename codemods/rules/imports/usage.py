@@ -14,7 +14,7 @@ _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseExcept
 
 @fact
 def ray_imports(project: Project) -> list[ast.alias]:
-    aliases = (alias for module in project.ray_modules for alias in module.nodes(ast.alias))
+    aliases = (alias for module in project.ray_modules for alias in module.imports.get("ray", ()))
     return [alias for alias in aliases if is_rays(imported_name(alias))]
 
 

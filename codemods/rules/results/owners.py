@@ -12,7 +12,8 @@ from ...configs.runs import Run, runs, runs_near, runs_of
 from ...engine.blocks import BLOCKS_MODULE
 from ...engine.edits import Change
 from ...engine.findings import Changes, Finding, Where, automatic, manual, note
-from ...index.imports import import_word, imported_name
+from ...index.imports import imported_name
+from ...index.layout import import_word
 from ...index.project import Project, fact
 from ...index.syntax import module_of
 

@@ -106,6 +106,7 @@ def step_with(key: ast.AST) -> Step | None:
 class Values:
     project: Project
     _known: dict[ast.AST, list[Value]] = field(default_factory=dict)
+    _telling: dict[ast.AST, bool] = field(default_factory=dict)
 
     def key(self, node: ast.expr) -> Key:
         """`ANY` unless the expression has one known value."""
@@ -294,16 +295,20 @@ class Values:
 
     def _unexplained(self, origin: ast.AST) -> Value:
         """A value of unknown source is a result if it is read as only results are."""
-        for use in self.project.flow.uses(origin):
-            path: list[str] = []
-            while len(path) < 3 and (step := step_from(use)):
-                path.append(self.key(step.key))
-                use = step.node
-            if is_telling(tuple(path)):
-                within = step_at(origin)
-                evaluation = within is not None and self.key(within.key) == EVALUATION
-                return Value(Shape.NESTED, origin, (EVALUATION,) if evaluation else ())
+        if any(map(self._is_read_as_result, self.project.flow.uses(origin))):
+            within = step_at(origin)
+            evaluation = within is not None and self.key(within.key) == EVALUATION
+            return Value(Shape.NESTED, origin, (EVALUATION,) if evaluation else ())
         return Value(Shape.UNKNOWN, origin)
+
+    def _is_read_as_result(self, use: ast.AST) -> bool:
+        if use not in self._telling:
+            path, node = list[str](), use
+            while len(path) < 3 and (step := step_from(node)):
+                path.append(self.key(step.key))
+                node = step.node
+            self._telling[use] = is_telling(tuple(path))
+        return self._telling[use]
 
 
 def _picked_from(origin: ast.AST) -> ast.expr | None:
