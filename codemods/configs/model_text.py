@@ -208,3 +208,11 @@ def key_text(plan: ModelPlan, entry: Entry) -> str:
     if isinstance(entry.name, ast.expr) and statement_of(entry.name) is statement_of(plan.place):
         return code(entry.name)
     return quoted(plan.run.new_id(entry.key or ""), plan.place)
+
+
+def may_look_back(plan: ModelPlan) -> bool:
+    """Whether a module may have a state, or read earlier steps."""
+    return any(
+        variant.may_enable("use_lstm") or any(p.stateful or p.history for p in ports(plan, variant))
+        for variant in plan.variants
+    )

@@ -7,6 +7,7 @@ from ...engine.edits import remove
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from ...index.syntax import parent
+from .batch_hooks import HOOK, watching_families
 from .hooks import families_with_owners
 
 DEAD_HOOKS = {
@@ -34,6 +35,8 @@ def hook_never_called(project: Project) -> Iterator[Finding]:
     for family in families_with_owners(project):
         for hook in family.named(*DEAD_HOOKS):
             function, owners = hook.function, family.owners
+            if hook.name == HOOK and family in watching_families(project):
+                continue
             if not hook.does_nothing:
                 message = f"The new stack never calls `{hook.name}`. {DEAD_HOOKS[hook.name]}"
                 yield owners.manual(function, message)

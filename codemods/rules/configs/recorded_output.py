@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.model_plan import ModelPlan, model_plans
-from ...configs.model_text import ports
+from ...configs.model_text import may_look_back
 from ...configs.recording import records, writes_json
 from ...configs.rewrites import blocker, movable_runs, only, stated
 from ...configs.runs import Run
@@ -54,7 +54,4 @@ def _is_reproducible(run: Run, plan: ModelPlan | None) -> bool:
         return False
     if run.find("env_runner_cls", "_disable_preprocessor_api") or run.constant("clip_rewards"):
         return False
-    return not any(
-        variant.may_enable("use_lstm") or any(p.stateful or p.history for p in ports(plan, variant))
-        for variant in plan.variants
-    )
+    return not may_look_back(plan)

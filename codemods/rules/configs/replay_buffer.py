@@ -11,13 +11,15 @@ from ...configs.replay import (
     new_buffer,
     replays,
 )
-from ...configs.rewrites import blocker, dict_text, is_searched, movable_runs, stated
+from ...configs.rewrites import beside, blocker, dict_text, is_searched, movable_runs, stated
 from ...configs.runs import Run
-from ...engine.edits import quoted
+from ...configs.settings import Entry
+from ...engine.edits import block, quoted
 from ...engine.findings import Finding, Stage, rule
 from ...index.flow import UNKNOWN
 from ...index.project import Project
 from ...index.syntax import last_name, text_of
+from ..results.owners import is_made_by
 
 _KEY = "replay_buffer_config"
 _LOOSE = (*LOOSE_KEYS, "prioritized_replay")
@@ -100,10 +102,15 @@ def replay_buffer(project: Project) -> Iterator[Finding]:
     new type is chosen by the config's policies.
     """
     for run in filter(replays, movable_runs(project)):
-        for entry in run.find(*_LOOSE):
-            yield blocker(run, entry.name, f"`{entry.key}` has no effect. Set it in `{_KEY}`.")
+        if searched := _searched_priorities(run):
+            yield from _searched_buffer(run, searched)
+            continue
         inner = run.inside(_KEY)
         types = [entry.value for entry in inner.entries if entry.key == "type"]
+        if any(is_made_by(project, value, "searched_buffer") for value in types):
+            continue
+        for entry in run.find(*_LOOSE):
+            yield blocker(run, entry.name, f"`{entry.key}` has no effect. Set it in `{_KEY}`.")
         names = [_type_name(project, value) for value in types]
         if names and all("Episode" in name for name in names):
             continue
@@ -122,6 +129,26 @@ def replay_buffer(project: Project) -> Iterator[Finding]:
             }
             text = dict_text({**items, "alpha": "0.6", "beta": "0.4"}, run.where)
             yield from stated(run, _KEY, text, "Several agents need a multi-agent replay buffer.")
+
+
+def _searched_priorities(run: Run) -> Entry | None:
+    """The one place at which Tune is to pick whether replay is prioritized, if there is such."""
+    entries = run.find(*_LOOSE)
+    if [entry.key for entry in entries] != ["prioritized_replay"] or run.find(_KEY):
+        return None
+    # A searcher other than Tune's own cannot make one value follow from another.
+    if run.project.files.holding("search_alg") or entries[0].builder or not is_old(run):
+        return None
+    return entries[0] if is_searched(run.project, entries[0].value) else None
+
+
+def _searched_buffer(run: Run, entry: Entry) -> Iterator[Finding]:
+    near = entry.holder
+    kinds = ", ".join(quoted(new_buffer(kind, run.multi_agent), near) for kind in (True, False))
+    items = {"type": f"{block('searched_buffer', 'searched_buffer')}({kinds})"}
+    items |= {"capacity": str(replays(run)), "alpha": "0.6", "beta": "0.4"}
+    message = "The type of the replay buffer now follows this search."
+    yield from beside(run, entry, _KEY, dict_text(items, near), message)
 
 
 def _type_name(project: Project, value: ast.AST) -> str:

@@ -7,6 +7,7 @@ from ...configs.runs import Run
 from ...engine.edits import block
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
+from ..callbacks.batch_hooks import calls_batch_hook
 
 _KEY, _ENTROPY = "optimization", "target_entropy"
 _RATES = {
@@ -56,7 +57,7 @@ def sac_settings(project: Project) -> Iterator[Finding]:
 def _target_entropy(run: Run) -> Iterator[Finding]:
     given = [value for node in run.setting(_ENTROPY) for value in constants(run.project, node)]
     numbers = run.always_sets(_ENTROPY) and all(isinstance(v, int | float) for v in given)
-    if numbers or run.environment.continuous:
+    if numbers or run.environment.continuous or calls_batch_hook(run):  # RM513 uses this learner.
         return
     message = f"With n discrete actions, the automatic `{_ENTROPY}` was 0.98 ln(n) and is now -1."
     for entry in run.find("learner_class"):

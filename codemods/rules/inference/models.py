@@ -71,7 +71,7 @@ def _attribute(
         raise Unconvertible(f"The model's `{node.attr}` is used. {_ADVICE}")
     elif call and (call.args or call.keywords) and methods(project, node.attr):
         raise Unconvertible(f"The model's `{node.attr}` is given inputs. {_ADVICE}")
-    elif _is_changed(project, node):
+    elif is_changed(project, node):
         raise Unconvertible("Training would not see a change to the env runner's module.")
 
 
@@ -114,12 +114,12 @@ def _only_looks(
         allowed = {"__init__", *(() if in_hook else ("forward", "forward_rnn"))}
         if member.attr not in fetched and (not places or places - allowed):
             return False
-        if _is_changed(project, member):
+        if is_changed(project, member):
             return False
     return True
 
 
-def _is_changed(project: Project, node: ast.expr) -> bool:
+def is_changed(project: Project, node: ast.expr) -> bool:
     """Whether anything that is reached from the attribute is written to."""
 
     def onwards(part: ast.AST) -> list[ast.AST]:
@@ -131,9 +131,12 @@ def _is_changed(project: Project, node: ast.expr) -> bool:
         copies = last_name(part) in ("state_dict", "clone", "item", "tolist", "numel", "copy")
         return [outer] if call_of(part) and not copies else []
 
-    for part in project.flow.uses(node, onwards):
+    parts = project.flow.uses(node, onwards)
+    for part in parts:
         outer = parent(part)
         stored = isinstance(part, ast.Attribute | ast.Subscript) and not is_read(part)
+        # A target that merely receives the value is no change to it.
+        stored = stored and (part is node or getattr(part, "value", None) in parts)
         changer = isinstance(outer, ast.Call) and project.names.matches(
             outer.func, "torch.nn.init.*", "torch.optim.*"
         )

@@ -153,6 +153,15 @@ def is_block(project: Project, node: ast.AST, *symbols: str) -> bool:
     return any(imported_name(one).split(".")[-2:] in wanted for one in imports)
 
 
+def is_made_by(project: Project, node: ast.AST, symbol: str) -> bool:
+    """Whether a value is always what this building block returns."""
+
+    def is_call(step: ast.AST) -> bool:
+        return isinstance(step, ast.Call) and is_block(project, step.func, symbol)
+
+    return all(map(is_call, project.flow.origins(node, lambda step: [] if is_call(step) else None)))
+
+
 @fact
 def uses_rllib(project: Project) -> bool:
     return bool(project.files.holding("rllib") or runs(project))

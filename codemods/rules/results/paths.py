@@ -114,6 +114,7 @@ NEW_STACK: dict[str, str | tuple[str, Read] | Gone] = {
     "info/learner": LEARNERS,
     _STATS: "learners/*",
     MODEL_METRICS: "learners/*/model",
+    "info/learner/*/custom_metrics": "learners/*/custom_metrics",
     f"{_STATS}/cur_lr": "learners/*/default_optimizer_learning_rate",
     f"{_STATS}/kl": "learners/*/mean_kl_loss",
     f"{_STATS}/cur_kl_coeff": "learners/*/curr_kl_coeff",
