@@ -18,6 +18,9 @@ from .terminal import ticking, with_progress
 
 Job = Callable[[Project], Outcome]
 
+_MOST_BLOCKS = 800_000
+"""Objects, about 80 MB of them, past which a worker takes no further project."""
+
 
 def _cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
@@ -33,14 +36,21 @@ def _size(project: Project) -> int:
     return size
 
 
-def _work(job: Job, project: Project, sender: Any) -> None:
+def _work(job: Job, pipe: Any) -> None:
+    """Takes projects until it has grown: ending a process frees syntax trees faster than `gc`."""
+    from multiprocessing import parent_process
+    from multiprocessing.connection import wait
+
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
-    sender.send(job(project))
+    has_room, orphaned = True, getattr(parent_process(), "sentinel")  # noqa: B009
+    while has_room and orphaned not in wait([pipe, orphaned]):
+        outcome = job(pipe.recv())
+        has_room = sys.getallocatedblocks() < _MOST_BLOCKS
+        pipe.send((outcome, has_room))
 
 
 def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
-    """One for each project: ending a process frees its syntax trees far faster than `gc` can."""
     import multiprocessing
     from multiprocessing.connection import wait
 
@@ -48,22 +58,32 @@ def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
 
     context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
     waiting, running = sorted(projects, key=_size), {}  # The largest must not start last.
+
+    def hand_over(pipe: Any, process: Any) -> None:
+        running[pipe] = process, waiting[-1]
+        pipe.send(waiting.pop())
+
     try:
         while waiting or running:
             while waiting and len(running) < _cores():
-                project, (receiver, sender) = waiting.pop(), context.Pipe(duplex=False)
-                process = context.Process(target=_work, args=(job, project, sender), daemon=True)
+                pipe, far_end = context.Pipe()
+                process = context.Process(target=_work, args=(job, far_end), daemon=True)
                 process.start()
-                running[receiver] = process, project
-                sender.close()
-            for receiver in list[Any](wait(running)):
-                with receiver:
-                    try:
-                        outcome = receiver.recv()
-                    except EOFError:
-                        failure = Failure("the process that examined it died; out of memory?")
-                        outcome = failed(running[receiver][1], failure)
-                del running[receiver]
+                far_end.close()
+                hand_over(pipe, process)
+            for pipe in list[Any](wait(running)):
+                process, project = running[pipe]
+                try:
+                    outcome, has_room = pipe.recv()
+                except (EOFError, ConnectionError):
+                    failure = Failure("the process that examined it died; out of memory?")
+                    outcome, has_room = failed(project, failure), False
+                if has_room and waiting:
+                    hand_over(pipe, process)
+                else:
+                    process.kill()
+                    pipe.close()
+                    del running[pipe]
                 yield outcome
     finally:
         for process, _ in running.values():

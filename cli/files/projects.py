@@ -144,17 +144,22 @@ class _Layout:
             return False
         children = self.children(folder)
         projects = sum(self.is_marked(c) + 2 * self.is_collection(c, levels - 1) for c in children)
-        return projects > 1 and all(self.home(child) == child for child in children)
+        unmarked = (c for c in children if not (self.is_marked(c) or is_shared(folder)))
+        return projects > 1 and not any(self._links(child, child, folder) for child in unmarked)
 
     def projects(self, path: Path) -> Iterator[Project]:
         is_folder = path.is_dir()
         home = self.home(path if is_folder else path.parent)
-        if home == path and self.is_collection(path):
-            yield Project(path, [path], recurse=False)
-            for child in self.children(path):
-                yield from self.projects(child)
+        if home == path:
+            yield from self._side_by_side(path)
         else:
             yield Project(home, [path], recurse=is_folder or not is_shared(home))
+
+    def _side_by_side(self, folder: Path) -> Iterator[Project]:
+        is_collection = self.is_collection(folder)
+        yield Project(folder, [folder], recurse=not is_collection)
+        for child in self.children(folder) if is_collection else ():
+            yield from self._side_by_side(child)
 
 
 def real(path: Path) -> Path:

@@ -34,12 +34,15 @@ class Workspace(Mapping[str, str]):
         self._texts: dict[str, str] = {}
         self._keys: set[str] = set()
         self._paths: dict[str, str] = {}
+        self._made_paths: dict[str, Path] = {}
         self._find_files()
         if settings.exclude:
             self._exclude(settings)
 
     def path(self, key: str) -> Path:
-        return Path(self._paths.get(key) or self._prefix + key)
+        if key not in self._made_paths:  # Findings share it, which also keeps their pickle small.
+            self._made_paths[key] = Path(self._paths.get(key) or self._prefix + key)
+        return self._made_paths[key]
 
     def _key(self, path: str) -> str:
         """The rules know suffixes in lower case only, but Windows users also save `EXP.YAML`."""

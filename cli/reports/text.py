@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 
 from click import style
@@ -30,9 +31,13 @@ def split_code(message: str) -> list[tuple[str, bool]]:
     return [(part, index % 2 == 1) for index, part in enumerate(re.split("`([^`]+)`", message))]
 
 
-def finding_line(finding: Finding) -> str:
-    code = style(finding.code, fg=_COLOURS[finding.kind], bold=True)
-    return f"{place(finding)}: {code} {printable(finding.message)} [{finding.kind}]"
+def finding_line(finding: Finding, spell: Callable[[Path], str] = shown_path) -> str:
+    return f"{place(finding, spell)}: {_said(finding.code, finding.kind, finding.message)}"
+
+
+@lru_cache
+def _said(code: str, kind: str, message: str) -> str:
+    return f"{style(code, fg=_COLOURS[kind], bold=True)} {printable(message)} [{kind}]"
 
 
 def print_problems(outcome: Outcome) -> None:
@@ -66,7 +71,8 @@ def headline(outcome: Outcome) -> str:
 def print_findings(outcome: Outcome, quiet: bool) -> None:
     """What `check` prints. Standard output holds findings only."""
     if shown := [f for f in outcome.findings if not (quiet and f.kind == NOTE)]:
-        say("\n".join(map(finding_line, shown)))
+        spell = cache(shown_path)
+        say("\n".join(finding_line(finding, spell) for finding in shown))
     print_problems(outcome)
     if not quiet and (outcome.files or not outcome.aborted):
         say(headline(outcome), err=True)
