@@ -32,7 +32,7 @@ SCRIPT = """
         return result["info"]["learner"]["default_policy"]["custom_metrics"]
 """
 REPLAY = '"num_steps_sampled_before_learning_starts": 0, "min_sample_timesteps_per_iteration": 40,'
-REPLAY += '"min_time_s_per_iteration": 0,'
+REPLAY += '"min_time_s_per_iteration": 0, "batch_mode": "complete_episodes",'
 
 
 def script(algorithm="PPO", more='"minibatch_size": 12, "num_epochs": 1,'):

@@ -96,7 +96,9 @@ class Shaping(Watch):
     assert PINNED in moved.files["held.py"] and PINNED not in moved.text
     for name in "held", "train":
         with imported(moved.files, tmp_path, name) as module:
-            assert metrics_of(module.config) == {"penalty": 7, "rows": 10}
+            metrics = metrics_of(module.config)
+        # A minibatch, less any padding. The env runner's copy has only seen single rows.
+        assert metrics["penalty"] == 7 and metrics["rows"] in (9, 10)
 
 
 def test_impala_reports_from_its_learner_process(ray_cluster, tmp_path, monkeypatch):
