@@ -155,7 +155,7 @@ class Variant:
     def choices(self) -> list[Choice]:
         return [*(choice for _, choice in self.models), *filter(None, [self.unseen])]
 
-    @property
+    @cached_property
     def classes(self) -> list[ast.ClassDef]:
         return list(dict.fromkeys(cls for choice in self.choices for cls in choice.own))
 

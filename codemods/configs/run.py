@@ -166,13 +166,15 @@ class Run:
 
     def setting(self, key: str) -> list[ast.expr]:
         """The values given for a key, under any of its spellings."""
-        found = [entry.value for entry in self.find(canonical(key))]
         if key == "env":
-            found += (launch.env for launch in self.launches if launch.env)
-            return [
-                n.args[0] if _is_time_limit(n) and isinstance(n, ast.Call) else n for n in found
-            ]
-        return found
+            return list(self._envs)
+        return [entry.value for entry in self.find(canonical(key))]
+
+    @cached_property
+    def _envs(self) -> list[ast.expr]:
+        found = [entry.value for entry in self.find("env")]
+        found += (launch.env for launch in self.launches if launch.env)
+        return [n.args[0] if _is_time_limit(n) and isinstance(n, ast.Call) else n for n in found]
 
     def constant(self, key: str, default: Any = None) -> Any:
         """The one literal value that a key is given, `default` if it is not given, or `UNKNOWN`."""

@@ -1,8 +1,10 @@
 """The project's files, parsed only when a question needs them."""
 
 import string
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from itertools import repeat
 
 from .layout import Layout
 from .module import Module
@@ -34,17 +36,14 @@ class Files:
         self._sources: dict[str, Source] = {}
         self._reparse: dict[str, Callable[[], Module]] = {}
         self._outlines: dict[str, Outline] = {}
-        self._holders: dict[bytes, list[str]] = {}
+        self._holders: dict[bytes, list[str]] = defaultdict(list)
         for path in self.python:
             self._index(path, texts[path])
 
     def _index(self, path: str, text: str) -> None:
-        holders = self._holders
-        for word in set(text.encode(errors="replace").translate(_WORDS_ONLY).split()):
-            if word in holders:
-                holders[word].append(path)
-            else:
-                holders[word] = [path]
+        words = set(text.encode(errors="replace").translate(_WORDS_ONLY).split())
+        # Appends the path to each word's list, without a loop in Python.
+        deque(map(list.append, map(self._holders.__getitem__, words), repeat(path)), maxlen=0)
 
     def text(self, path: str) -> str:
         return self.changed[path] if path in self.changed else self._texts[path]

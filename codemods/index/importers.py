@@ -1,5 +1,6 @@
 """Which files may read a top-level name of another. It parses only those that import `*`."""
 
+from bisect import bisect_left
 from functools import cache
 from typing import NamedTuple
 
@@ -53,7 +54,9 @@ class Importers:
         files, own = self._files, import_word(target)
         packages, paths = target.split("/")[:-1], files.holding(own)
         if target.endswith("__init__.py"):
-            paths.update(path for path in files.python if _is_inside(path, target))
+            folder = target.removesuffix("__init__.py")
+            first, last = (bisect_left(files.python, folder + end) for end in ("", "\U0010ffff"))
+            paths.update(files.python[first:last])
         found = []
         for path in paths:
             outline = files.outline(path)

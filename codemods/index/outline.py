@@ -6,7 +6,7 @@ from functools import cached_property
 from . import lexical
 from .layout import Layout
 
-_DEFINITION = re.compile(r"\n(?:class|def) (\w+)\(")
+_DEFINITION = re.compile(r"\n(?:class|def) (\w+)")
 
 
 class Outline:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 from weakref import WeakKeyDictionary
 
 from ...index.files import Files
@@ -167,14 +168,14 @@ def _connect(
     def through(node: ast.AST) -> list[ast.AST] | None:
         return [] if node in exact or node in steps else tracer(plain).copied(node)
 
+    @cache
+    def values_at(site: Site, path: Path) -> list[tuple[Shadow, Node]]:
+        return [(shadow, found) for shadow in read[site] for found in nodes_at(shadow, site, path)]
+
+    used = {site: {use.path for s in some for use in roles[s]} for site, some in read.items()}
     for node, taken in steps.items():
-        paths = [use.path for site, _ in taken for shadow in read[site] for use in roles[shadow]]
-        values = [
-            (shadow, found)
-            for site, step in taken
-            for shadow in read[site]
-            for found in nodes_at(shadow, site, step.path)
-        ]
+        paths = set[Path]().union(*(used[site] for site, _ in taken))
+        values = [value for site, step in taken for value in values_at(site, step.path)]
         path = taken[0][1].path
         on_the_way = any(len(path) <= len(p) and overlaps(path, p) for p in paths)
         names_algorithm = bool(values) and all(_algorithm(found) for _, found in values)

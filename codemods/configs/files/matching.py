@@ -45,6 +45,10 @@ class Matcher:
         self._paths = paths
         self._uses = uses
         self._named = {site: self._named_by(site) for site in uses}
+        self._running: dict[str | None, list[Site]] = {}
+        for site, its in uses.items():
+            for algorithm in {name for use in its for name in use.algorithms}:
+                self._running.setdefault(algorithm, []).append(site)
         self._settings_files = {p for site in uses if not uses[site] for p in self._named[site]}
 
     def _named_by(self, site: Site) -> list[str]:
@@ -96,10 +100,7 @@ class Matcher:
         name = shapes.algorithm_in_name(path)
         if not all(use.algorithms and name not in use.algorithms for use in uses):
             return False
-        others = (
-            site for site, its in self._uses.items() if any(name in u.algorithms for u in its)
-        )
-        return any(self.may_read(site, path) for site in others)
+        return any(self.may_read(site, path) for site in self._running.get(name, ()))
 
     def _is_record(self, path: str) -> bool:
         beside = posixpath.join(posixpath.dirname(path), "result.json")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
+from operator import methodcaller
 
 from ...index.layout import folders_above
 from ...index.project import Project
@@ -104,8 +105,9 @@ def named_by(pattern: str, reader: str, paths: list[str]) -> list[str]:
         if (path := posixpath.normpath(posixpath.join(folder, pattern))) in paths:
             return [path]
     tail = "/" + _tail(pattern)
-    inside = [path for path in paths if f"/{path}".endswith(tail)]
-    around = [path for path in paths if pattern.startswith("/") and tail.endswith(f"/{path}")]
+    namesakes = list(filter(methodcaller("endswith", tail.rpartition("/")[2]), paths))
+    inside = [path for path in namesakes if f"/{path}".endswith(tail)]
+    around = [path for path in namesakes if pattern.startswith("/") and tail.endswith(f"/{path}")]
     return inside or sorted(around, key=len)[-1:]
 
 

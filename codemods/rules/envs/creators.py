@@ -10,10 +10,9 @@ from ...configs.runs import Run, runs_near, runs_of
 from ...configs.tracing import tracer
 from ...engine.edits import Change, block, code, replace
 from ...engine.findings import Finding, automatic
-from ...index.project import Project, fact
+from ...index.project import Project, fact, remembered
 from ...index.syntax import argument, call_of, last_name, parent, source_of, text_of
 from ..results.owners import is_generated
-from .kinds import remembered
 
 
 @remembered
@@ -37,13 +36,24 @@ def _creators(project: Project, run: Run, value: ast.expr) -> list[ast.expr]:
 def _registered(project: Project, value: ast.expr, name: ast.AST) -> list[ast.expr]:
     if (text := text_of(name)) and (named := registered_creators(project, text)):
         return named
-    found = []
+    registered, by_name = _registrations(project)
+    if option_of(name):
+        return registered
+    named = {*by_name.get(name, ()), *by_name.get(source_of(value), ())}
+    return [creator for creator in registered if creator in named] if named else []
+
+
+@fact
+def _registrations(project: Project) -> tuple[list[ast.expr], dict[ast.AST | str, list[ast.expr]]]:
+    """All registered creators, and those for each origin and each spelling of a name."""
+    registered, by_name = [], {}
     for call in project.calls_to("ray.tune*.register_env"):
         given, creator = argument(call, 0, "name"), argument(call, 1, "env_creator")
         if given and creator and not is_generated(call):
-            same = name in project.flow.origins(given) or source_of(given) == source_of(value)
-            found += [creator] if same or option_of(name) else []
-    return found
+            registered.append(creator)
+            for key in source_of(given), *project.flow.origins(given):
+                by_name.setdefault(key, []).append(creator)
+    return registered, by_name
 
 
 def can_wrap(project: Project, run: Run) -> bool:

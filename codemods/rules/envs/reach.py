@@ -248,13 +248,19 @@ def _wrapping_calls(project: Project, classes: list[ast.ClassDef]) -> dict[ast.C
     return found
 
 
+@fact
+def _runs_by_env(project: Project) -> dict[ast.ClassDef, dict[Run, None]]:
+    found: dict[ast.ClassDef, dict[Run, None]] = {}
+    for run in runs(project):
+        for value in run.setting("env"):
+            for cls in _traces(project)[value].classes:
+                found.setdefault(cls, {})[run] = None
+    return found
+
+
 def runs_using(project: Project, cls: ast.ClassDef) -> list[Run]:
     """The runs that name the class as their env, or else stand beside its registration."""
-    found: dict[Run, None] = {}
-    traces = _traces(project)
-    for run in runs(project):
-        if any(cls in traces[value].classes for value in run.setting("env")):
-            found[run] = None
+    found, traces = dict(_runs_by_env(project).get(cls, {})), _traces(project)
     for creator, traced in traces.items() if not found else ():
         if cls in traced.classes:
             near = runs_near(project, creator)

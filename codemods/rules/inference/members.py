@@ -2,7 +2,7 @@
 
 import ast
 
-from ...index.project import Project
+from ...index.project import Project, fact, remembered
 from ...index.syntax import (
     MUTATORS,
     ancestors,
@@ -18,14 +18,17 @@ from ...models.vocabulary import RESERVED
 from .roles import roles
 
 
+@fact
 def models(project: Project) -> list[ast.ClassDef]:
     return project.subclasses_of("ray.rllib.models.torch.*")
 
 
+@remembered
 def methods(project: Project, name: str) -> list[ast.FunctionDef]:
     return list(filter(None, (project.classes.method(cls, name) for cls in models(project))))
 
 
+@remembered
 def _accesses(project: Project, name: str) -> list[ast.Attribute]:
     found = (project.flow.self_accesses(cls).get(name, ()) for cls in models(project))
     return [one for some in found for one in some]

@@ -66,7 +66,7 @@ class FlatName:
 
     @property
     def owners(self) -> Owners:
-        known = {launch.call for launch in launches(self.project)}
+        known = _launch_calls(self.project)
         calls = [
             next((outer for outer in ancestors(place) if outer in known), place)
             for place in self.places
@@ -217,3 +217,8 @@ def _is_stop(project: Project, node: ast.AST) -> bool:
             if setting_name(use) == "stop" and not (call and project.flow.callees(call)):
                 return True
     return False
+
+
+@fact
+def _launch_calls(project: Project) -> set[ast.expr]:
+    return {launch.call for launch in launches(project)}
