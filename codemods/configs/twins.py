@@ -33,7 +33,8 @@ def twins(project: Project) -> dict[ast.ClassDef, tuple[ast.AST, ast.ClassDef]]:
 
 def _picks(project: Project, cls: ast.ClassDef) -> Iterator[tuple[ast.AST, ast.AST, bool]]:
     """Each mention of the class, or of its registered name, under a test of the framework."""
-    places = [use for use in project.flow.uses(cls) if isinstance(use, ast.Name | ast.Attribute)]
+    uses = project.flow.uses(cls)
+    places: list[ast.AST] = [use for use in uses if isinstance(use, ast.Name | ast.Attribute)]
     for call in map(parent, list(places)):
         if isinstance(call, ast.Call) and last_name(call) in _REGISTER:
             places += project.strings(*filter(None, map(text_of, call.args[:1])))

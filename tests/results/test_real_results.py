@@ -64,7 +64,10 @@ def holds(result, path):
     return True
 
 
-@pytest.mark.parametrize("row", [row for row in paths.NEW_STACK if row != paths.MODEL_METRICS])
+LOGGED_BY_BLOCKS = (paths.MODEL_METRICS, paths.BATCH_METRICS)  # Tested with those blocks.
+
+
+@pytest.mark.parametrize("row", [row for row in paths.NEW_STACK if row not in LOGGED_BY_BLOCKS])
 def test_each_new_path_is_reported(row, new, off_policy):
     path = tuple(row.replace("*", "default_policy").split("/"))
     target = paths.translate(path, Stage.TWO)

@@ -2,78 +2,15 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.age import is_old
-from ...configs.rewrites import blocker, movable_runs
+from ...configs.rewrites import blocker
 from ...configs.runs import Run
-from ...engine.edits import Change, Edit, add_item, code, rename, replace
+from ...engine.edits import add_item, code, rename, replace
 from ...engine.findings import Finding, Stage, automatic, manual, pin, rule
 from ...index.project import Project
-from ...index.scopes import fresh_name
-from ...index.syntax import (
-    FUNCTIONS,
-    Function,
-    default_of,
-    last_name,
-    module_of,
-    parent,
-    positional_parameters,
-    self_parameter,
-)
-from ..inference.snapshots import snapshots
+from ...index.syntax import default_of, parent
+from .mapping_functions import mapping_functions, own_parameters
 
 _NEW_EPISODE = {"id_", "custom_data", "agent_ids", "env_t", "module_for", "agent_episodes"}
-
-
-def _functions(run: Run) -> Iterator[Function]:
-    def unwrapped(node: ast.AST) -> list[ast.AST] | None:
-        is_wrapper = isinstance(node, ast.Call) and last_name(node) == "function"
-        return list(getattr(node, "args", [])) if is_wrapper else None
-
-    for settings in run.settings, run.multiagent, run.evaluation:
-        for entry in settings.find("policy_mapping_fn"):
-            origins = run.project.flow.origins(entry.value, unwrapped)
-            yield from (origin for origin in origins if isinstance(origin, FUNCTIONS))
-
-
-def _parameters(function: Function) -> list[ast.arg]:
-    return positional_parameters(function)[bool(self_parameter(function)) :]
-
-
-def _all_functions(project: Project) -> dict[Function, list[Run]]:
-    found: dict[Function, list[Run]] = {}
-    for run in movable_runs(project):
-        for function in _functions(run):
-            found.setdefault(function, []).append(run)
-    for snapshot in snapshots(project):
-        origins = project.flow.origins(snapshot.mapping) if snapshot.mapping else ()
-        for function in (origin for origin in origins if isinstance(origin, FUNCTIONS)):
-            found.setdefault(function, []).extend(snapshot.owners.runs)
-    return found
-
-
-@rule(
-    "RM308",
-    Stage.ONE,
-    before='policy_mapping_fn=lambda agent_id: "main"',
-    after='policy_mapping_fn=lambda agent_id, episode=None, **kwargs: "main"',
-)
-def mapping_signature(project: Project) -> Iterator[Finding]:
-    """A policy mapping function accepts the episode, and any keyword.
-
-    RLlib calls it with `(agent_id, episode)`, and in some places with `worker=` as well.
-    """
-    for function in _all_functions(project):
-        arguments, parameters = function.args, _parameters(function)
-        module, changes = module_of(function), list[Change]()
-        taken = {getattr(n, "id", None) or getattr(n, "arg", "") for n in ast.walk(function)}
-        if len(parameters) == 1 and not arguments.vararg:
-            end = module.end(default_of(parameters[0]) or parameters[0])
-            changes.append(Edit(end, end, f", {fresh_name('episode', taken)}=None"))
-        takes_worker = any(p.arg == "worker" for p in (*parameters, *arguments.kwonlyargs))
-        if parameters and not arguments.kwarg and not takes_worker and changes:
-            changes.append(add_item(function, f"**{fresh_name('kwargs', taken)}"))
-        if changes:
-            message = "The mapping function now gets the episode too."
-            yield automatic(function, message, changes)
 
 
 @rule(
@@ -87,8 +24,8 @@ def mapping_function(project: Project) -> Iterator[Finding]:
 
     A required `worker` fails at the first episode, and `episode_id` no longer exists.
     """
-    for function, runs in _all_functions(project).items():
-        unit, parameters = [run.anchor for run in runs], _parameters(function)
+    for function, runs in mapping_functions(project).items():
+        unit, parameters = [run.anchor for run in runs], own_parameters(function)
         later = [*parameters[2:], *function.args.kwonlyargs]
         for parameter in later:
             if default_of(parameter) is None:

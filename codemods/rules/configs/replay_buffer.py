@@ -1,34 +1,19 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.age import is_for_ray_one, is_old
+from ...configs.age import is_old
 from ...configs.folding import Folded, fold
-from ...configs.replay import (
-    IS_PRIORITIZED,
-    LOOSE_KEYS,
-    OLD_PRIORITIZED,
-    OLD_UNIFORM,
-    new_buffer,
-    replays,
-)
+from ...configs.replay import IS_PRIORITIZED, OLD_PRIORITIZED, new_buffer, replays
 from ...configs.rewrites import beside, blocker, dict_text, is_searched, movable_runs, stated
 from ...configs.runs import Run
 from ...configs.settings import Entry
 from ...engine.edits import block, quoted
 from ...engine.findings import Finding, Stage, rule
-from ...index.flow import UNKNOWN
 from ...index.project import Project
 from ...index.syntax import last_name, text_of
 from ..results.owners import is_made_by
+from .replay_keys import BUFFER_KEY, LOOSE, PRIORITIES, STAYING
 
-_KEY = "replay_buffer_config"
-_LOOSE = (*LOOSE_KEYS, "prioritized_replay")
-_STAYING = ("capacity",)
-_PRIORITIES = {
-    "prioritized_replay_alpha": "0.6",
-    "prioritized_replay_beta": "0.4",
-    "prioritized_replay_eps": "1e-6",
-}
 _HARMLESS = {
     "replay_sequence_length": (1, None),
     "replay_mode": ("independent",),
@@ -38,55 +23,6 @@ _HARMLESS = {
 }
 _TINY = (0, 1e-6, "1e-6")  # PyYAML reads the last spelling as text.
 _UNUSED = ("worker_side_prioritization", "prioritized_replay", "prioritized_replay_eps")
-_LEARNING_STARTS = "num_steps_sampled_before_learning_starts"
-
-
-@rule(
-    "RM307",
-    Stage.ONE,
-    before='{"buffer_size": 5000, "prioritized_replay": False}',
-    after='{"replay_buffer_config": {"type": "MultiAgentReplayBuffer", "capacity": 5000}}',
-)
-def loose_replay_key(project: Project) -> Iterator[Finding]:
-    """The replay keys of Ray 1.x move into `replay_buffer_config`.
-
-    At the top level they have no effect.
-    """
-    for run in filter(replays, movable_runs(project)):
-        uniform = run.algorithm == "SAC" and is_for_ray_one(run)
-        groups = fold(run, _KEY, _LOOSE, _STAYING) if _has_loose_keys(run) else []
-        if uniform and not run.find(_KEY, *_LOOSE):
-            buffer = {"type": quoted(OLD_UNIFORM, run.where), "capacity": str(replays(run))}
-            message = "Stated the uniform replay buffer that SAC had."
-            yield from stated(run, _KEY, dict_text(buffer, run.where), message)
-        for group in groups or ():
-            yield from _gathered(run, group, not uniform)
-
-
-def _has_loose_keys(run: Run) -> bool:
-    inner = (entry.key for entry in run.inside(_KEY).entries)
-    return bool(run.find(*_LOOSE)) or not {"learning_starts", "buffer_size"}.isdisjoint(inner)
-
-
-def _gathered(run: Run, group: Folded, prioritized_by_default: bool) -> Iterator[Finding]:
-    near, values = group.site.holder, group.values
-    if "prioritized_replay" in values and is_searched(run.project, values["prioritized_replay"]):
-        return  # No `if` can choose on a search space; stage two reports the key.
-    kinds = [quoted(name, near) for name in (OLD_UNIFORM, OLD_PRIORITIZED)]
-    prioritized = group.constant("prioritized_replay", prioritized_by_default)
-    kind = kinds[bool(prioritized)]
-    if prioritized is UNKNOWN:
-        kind = f"{kinds[1]} if {group.text('prioritized_replay', '')} else {kinds[0]}"
-    if "type" in values:
-        prioritized = False  # The type decides, and its own defaults apply.
-    items = {"type": kind, "capacity": str(replays(run)), **(_PRIORITIES if prioritized else {})}
-    for key in values:
-        if key not in ("prioritized_replay", "learning_starts"):
-            items[LOOSE_KEYS.get(key, key)] = group.text(key, "")
-    settings = {_KEY: dict_text(items, near)}
-    if "learning_starts" in values:
-        settings[_LEARNING_STARTS] = group.text("learning_starts", "")
-    yield from group.replaced(settings, f"Replay settings now live in `{_KEY}`.")
 
 
 @rule(
@@ -105,21 +41,27 @@ def replay_buffer(project: Project) -> Iterator[Finding]:
         if searched := _searched_priorities(run):
             yield from _searched_buffer(run, searched)
             continue
-        inner = run.inside(_KEY)
+        inner = run.inside(BUFFER_KEY)
         types = [entry.value for entry in inner.entries if entry.key == "type"]
         if any(is_made_by(project, value, "searched_buffer") for value in types):
             continue
-        for entry in run.find(*_LOOSE):
-            yield blocker(run, entry.name, f"`{entry.key}` has no effect. Set it in `{_KEY}`.")
+        for entry in run.find(*LOOSE):
+            yield blocker(
+                run, entry.name, f"`{entry.key}` has no effect. Set it in `{BUFFER_KEY}`."
+            )
         names = [_type_name(project, value) for value in types]
         if names and all("Episode" in name for name in names):
             continue
         if not (is_old(run) or any(name in IS_PRIORITIZED for name in names)):
             continue
-        groups = fold(run, _KEY, staying=_STAYING)
+        groups = fold(run, BUFFER_KEY, staying=STAYING)
         if groups is None:
-            where = [*(entry.name for entry in (*run.find(_KEY), *inner.entries)), run.where][0]
-            yield blocker(run, where, f"Write `{_KEY}` as one plain dict, so that it can move.")
+            where = [*(entry.name for entry in (*run.find(BUFFER_KEY), *inner.entries)), run.where][
+                0
+            ]
+            yield blocker(
+                run, where, f"Write `{BUFFER_KEY}` as one plain dict, so that it can move."
+            )
         for group in groups or ():
             yield from _episode_buffer(run, group)
         if run.multi_agent and not groups:
@@ -128,18 +70,22 @@ def replay_buffer(project: Project) -> Iterator[Finding]:
                 "capacity": str(replays(run)),
             }
             text = dict_text({**items, "alpha": "0.6", "beta": "0.4"}, run.where)
-            yield from stated(run, _KEY, text, "Several agents need a multi-agent replay buffer.")
+            yield from stated(
+                run, BUFFER_KEY, text, "Several agents need a multi-agent replay buffer."
+            )
 
 
 def _searched_priorities(run: Run) -> Entry | None:
     """The one place at which Tune is to pick whether replay is prioritized, if there is such."""
-    entries = run.find(*_LOOSE)
-    if [entry.key for entry in entries] != ["prioritized_replay"] or run.find(_KEY):
+    entries = run.find(*LOOSE)
+    if [entry.key for entry in entries] != ["prioritized_replay"] or run.find(BUFFER_KEY):
         return None
     # A searcher other than Tune's own cannot make one value follow from another.
     if run.project.files.holding("search_alg") or entries[0].builder or not is_old(run):
         return None
-    return entries[0] if is_searched(run.project, entries[0].value) else None
+    callees = (getattr(one.call, "func", one.call) for one in run.launches)
+    tuned = any(run.project.names.matches(callee, "ray.tune*") for callee in callees)
+    return entries[0] if tuned and is_searched(run.project, entries[0].value) else None
 
 
 def _searched_buffer(run: Run, entry: Entry) -> Iterator[Finding]:
@@ -148,7 +94,7 @@ def _searched_buffer(run: Run, entry: Entry) -> Iterator[Finding]:
     items = {"type": f"{block('searched_buffer', 'searched_buffer')}({kinds})"}
     items |= {"capacity": str(replays(run)), "alpha": "0.6", "beta": "0.4"}
     message = "The type of the replay buffer now follows this search."
-    yield from beside(run, entry, _KEY, dict_text(items, near), message)
+    yield from beside(run, entry, BUFFER_KEY, dict_text(items, near), message)
 
 
 def _type_name(project: Project, value: ast.AST) -> str:
@@ -160,7 +106,7 @@ def _type_name(project: Project, value: ast.AST) -> str:
 def _episode_buffer(run: Run, group: Folded) -> Iterator[Finding]:
     values, near = group.values, group.site.holder
     name = _type_name(run.project, values["type"]) if "type" in values else OLD_PRIORITIZED
-    known = {"type", "capacity", "alpha", "beta", *_PRIORITIES, *_UNUSED}
+    known = {"type", "capacity", "alpha", "beta", *PRIORITIES, *_UNUSED}
     others = [
         k for k in values if k not in known and group.constant(k, 0) not in _HARMLESS.get(k, ())
     ]
@@ -180,6 +126,6 @@ def _episode_buffer(run: Run, group: Folded) -> Iterator[Finding]:
     }
     for key in ("alpha", "beta") if IS_PRIORITIZED[name] else ():
         old = f"prioritized_replay_{key}"
-        items[key] = group.text(old, group.text(key, _PRIORITIES[old]))
+        items[key] = group.text(old, group.text(key, PRIORITIES[old]))
     message = "The replay buffer now holds episodes."
-    yield from group.replaced({_KEY: dict_text(items, near)}, message)
+    yield from group.replaced({BUFFER_KEY: dict_text(items, near)}, message)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.model_plan import Mode, model_plans
+from ...configs.replay import replays
 from ...configs.rewrites import movable_runs
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
@@ -28,6 +29,9 @@ def stack_difference(project: Project) -> Iterator[Finding]:
     modes = {plan.run: plan.mode for plan in model_plans(project)}
     for run in filter(is_old, movable_runs(project)):
         if message := _BY_ALGORITHM.get(run.algorithm or ""):
+            yield note(run.where, message, [run.anchor])
+        if replays(run) and not run.environment.flat:
+            message = "Ray 2.49 fails to replay Dict or Tuple observations; 2.61 does not."
             yield note(run.where, message, [run.anchor])
         if not run.find("restart_failed_env_runners"):
             yield note(run.where, "Env runners that fail are now restarted.", [run.anchor])

@@ -1,5 +1,3 @@
-"""Saving and restoring algorithms, and setting their weights."""
-
 import ast
 from collections.abc import Iterator
 
@@ -144,26 +142,3 @@ def _old_layout(project: Project, call: ast.Call) -> list[ast.AST]:
     return [part for part in parts if any(word in (text_of(part) or "") for word in _OLD_LAYOUT)][
         :1
     ]
-
-
-@rule(
-    "RM614",
-    Stage.TWO,
-    before='algo.set_weights({"rival": algo.get_weights()["main"]})',
-    after='set_weights(algo, {"rival": algo.get_weights()["main"]})',
-)
-def algorithm_weights(project: Project) -> Iterator[Finding]:
-    """Weights are set on the learners and pushed to the env runners.
-
-    `Algorithm.set_weights` raises on the new stack. The building block also refuses weights under
-    unknown names, which RLlib would skip.
-    """
-    for node in algorithm_attributes(project):
-        call = call_of(node)
-        if node.attr == "set_weights" and call and not project.flow.callees(call):
-            owners = roles(project).owners(node.value)
-            changes = as_function_call(call, block("set_weights", "set_weights"))
-            yield owners.automatic(node, "`set_weights` is now a building block.", changes)
-        elif node.attr == "get_weights" and (owners := roles(project).owners(node.value)).runs:
-            if owners.leave_old_stack and owners.use_rays_module:
-                yield owners.note(node, "The weights of RLlib's default networks have new names.")

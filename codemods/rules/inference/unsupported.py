@@ -1,11 +1,7 @@
-"""What the new stack does in another way altogether."""
-
 from collections.abc import Iterator
 
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
-from ...index.syntax import call_of
-from ..results.owners import is_generated, owners_of
 from .roles import Role, accesses, algorithm_attributes, defines, roles
 from .snapshots import snapshots
 
@@ -24,7 +20,6 @@ _COMMON_NAMES = {
     "__getstate__": "Use `get_state`, whose layout differs.",
     "__setstate__": "Use `set_state`, whose layout differs.",
 }
-_RECORDERS = ("JsonWriter", "JsonReader", "SampleBatchBuilder", "DatasetWriter", "DatasetReader")
 
 
 @rule(
@@ -50,25 +45,3 @@ def policy_method(project: Project) -> Iterator[Finding]:
         advice = {**_METHODS, **_COMMON_NAMES}[node.attr]
         message = f"`{node.attr}` does not work as before on the new stack. {advice}"
         yield found.owners(node.value).manual(node, message)
-
-
-@rule(
-    "RM616",
-    Stage.TWO,
-    before='JsonWriter("recordings").write(batch)',
-    after='config.offline_data(output="recordings")',
-)
-def old_recording(project: Project) -> Iterator[Finding]:
-    """Offline recordings in the old format are read or written.
-
-    The new stack records episodes as Parquet. It reads old JSON batches only with
-    `offline_data(input_read_sample_batches=True)`. The classes themselves still work, so this
-    holds no unit back.
-    """
-    for node in project.references(*(f"ray.rllib.*{name}" for name in _RECORDERS)):
-        if call_of(node) and not is_generated(node):
-            message = (
-                "This handles recordings in the old format. Record episodes with "
-                "`offline_data(output=...)`, or read these with `input_read_sample_batches=True`."
-            )
-            yield owners_of(project, node).manual(node, message, blocks=False)

@@ -71,6 +71,8 @@ ON_BOTH_STACKS = {
 _STATS = "info/learner/*/learner_stats"
 MODEL_METRICS = "info/learner/*/model"
 """What a model's `metrics()` returns, which its converted class logs."""
+BATCH_METRICS = "info/learner/*/custom_metrics"
+"""What `on_learn_on_batch` puts into its `result`, which the `batch_hook` block logs."""
 _FROM_CALLBACK = "Log it from a callback with `metrics_logger`, or drop it."
 _TRAINED = (
     "The nearest is `learners/__all_modules__/num_env_steps_trained_lifetime`, which counts each "
@@ -114,7 +116,7 @@ NEW_STACK: dict[str, str | tuple[str, Read] | Gone] = {
     "info/learner": LEARNERS,
     _STATS: "learners/*",
     MODEL_METRICS: "learners/*/model",
-    "info/learner/*/custom_metrics": "learners/*/custom_metrics",
+    BATCH_METRICS: "learners/*/custom_metrics",
     f"{_STATS}/cur_lr": "learners/*/default_optimizer_learning_rate",
     f"{_STATS}/kl": "learners/*/mean_kl_loss",
     f"{_STATS}/cur_kl_coeff": "learners/*/curr_kl_coeff",

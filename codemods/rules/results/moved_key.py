@@ -1,12 +1,8 @@
-"""Episode statistics left the top level of the result, on the old stack too."""
-
 from collections.abc import Iterator
 
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
 from .chains import chains
-from .flat import rewrite_name
-from .names import flat_names
 from .reads import rewrite_read
 from .variable_keys import rewrite_converted_reads
 
@@ -26,18 +22,3 @@ def moved_episode_key(project: Project) -> Iterator[Finding]:
     for chain in chains(project):
         yield from rewrite_read(chain, Stage.ONE)
     yield from rewrite_converted_reads(project, Stage.ONE)
-
-
-@rule(
-    "RM402",
-    Stage.ONE,
-    before='tune.run("PPO", stop={"episode_reward_mean": 150})',
-    after='tune.run("PPO", stop={"env_runners/episode_return_mean": 150})',
-)
-def moved_episode_metric(project: Project) -> Iterator[Finding]:
-    """Tune's criteria, metrics and log columns name episode statistics under `env_runners/`.
-
-    A stop criterion with the old name only warns, and never triggers.
-    """
-    for name in flat_names(project):
-        yield from rewrite_name(name, Stage.ONE)

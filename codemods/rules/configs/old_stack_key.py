@@ -3,30 +3,13 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.key_tables import GONE, OLD_STACK_ONLY, Lapsed
-from ...configs.rewrites import blocker, dropped, lost_on_both_stacks, movable_runs, only
+from ...configs.rewrites import blocker, dropped, lost_on_both_stacks, movable_runs
 from ...configs.runs import Run
-from ...configs.settings import Entry, Settings
+from ...configs.settings import Entry
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
 from ...index.syntax import is_read
-
-
-def _lapsed(run: Run, table: dict[str, Lapsed]) -> Iterator[tuple[Entry, Lapsed, bool]]:
-    """Each entry of the table, and whether its value can go."""
-    for settings in run.layers:
-        for entry in settings.entries:
-            row = table.get(entry.setting or "")
-            if row and (not row.algorithms or run.algorithm in row.algorithms):
-                yield (
-                    entry,
-                    row,
-                    row.harmless is None or only(run.project, entry.value, *row.harmless),
-                )
-
-
-def _is_read(layers: list[Settings], entry: Entry) -> bool:
-    """The user's own code may still want a key that RLlib does not."""
-    return entry.builder is None and any(s.reads_of(entry.setting or "") for s in layers)
+from .lapsed_entries import is_read_by_user, lapsed_entries
 
 
 def _lost_defaults(run: Run) -> Iterator[Finding]:
@@ -46,23 +29,6 @@ def _unsupported(run: Run, entry: Entry, row: Lapsed, reason: str) -> Finding:
 
 
 @rule(
-    "RM302",
-    Stage.ONE,
-    before='config = {"env": "CartPole-v1", "sample_async": False}',
-    after='config = {"env": "CartPole-v1"}',
-)
-def removed_key(project: Project) -> Iterator[Finding]:
-    """Keys that Ray no longer has are deleted, where nothing is lost.
-
-    Builders reject them, and dicts ignore them.
-    """
-    for run in movable_runs(project):
-        for entry, _, harmless in _lapsed(run, GONE):
-            if harmless and not _is_read(run.layers, entry):
-                yield dropped(run, entry, f"`{entry.key}` no longer exists.")
-
-
-@rule(
     "RM347",
     Stage.TWO,
     before='config.training(opt_type="rmsprop")',
@@ -75,12 +41,12 @@ def old_stack_key(project: Project) -> Iterator[Finding]:
     """
     for run in movable_runs(project):
         yield from _lost_defaults(run)
-        for entry, row, harmless in _lapsed(run, GONE):
+        for entry, row, harmless in lapsed_entries(run, GONE):
             if not harmless:
                 yield _unsupported(run, entry, row, "no longer exists")
-        for entry, row, harmless in _lapsed(run, OLD_STACK_ONLY):
+        for entry, row, harmless in lapsed_entries(run, OLD_STACK_ONLY):
             if harmless:
-                if is_old(run) and not row.still_read and not _is_read(run.layers, entry):
+                if is_old(run) and not row.still_read and not is_read_by_user(run.layers, entry):
                     yield dropped(run, entry, f"The new stack has no use for `{entry.key}`.")
             elif not row.still_read:
                 yield _unsupported(run, entry, row, "has no effect on the new stack")
