@@ -78,7 +78,9 @@ class Run:
 
     @property
     def algorithm(self) -> str | None:
-        return self.algorithms[0] if len(self.algorithms) == 1 else None
+        """The one algorithm, not counting removed ones beside it, which cannot run anyway."""
+        found = [name for name in self.algorithms if name not in REMOVED] or self.algorithms
+        return found[0] if len(found) == 1 else None
 
     @cached_property
     def is_obsolete(self) -> bool:

@@ -77,3 +77,18 @@ def test_a_launcher_that_may_read_the_model_of_a_moved_config_is_reported():
     moved = migrate({"first.py": LONE, "settings.py": settings, "train.py": launcher})
     assert "rl_module_spec" in moved.files["settings.py"]
     assert any("`_model_config` in place of `model`" in one.message for one in moved.manual)
+
+
+def test_a_removed_algorithm_does_not_hold_the_one_that_shares_its_config():
+    script = """
+    import sys
+    from first import Net
+    from ray import tune
+
+    config = {"env": "CartPole-v1", "num_workers": 1, "model": {"custom_model": Net}}
+    tune.run("A3C" if sys.argv[1:] else %s, config=config)
+    """
+    shared = migrate({"first.py": LONE, "train.py": script % '"PPO"'})
+    assert shared.codes("manual") == ["RM322"] and "rl_module_spec" in shared.text
+    alone = migrate({"first.py": LONE, "train.py": script % '"A2C"'})
+    assert alone.files["first.py"] == LONE

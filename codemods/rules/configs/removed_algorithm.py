@@ -1,9 +1,8 @@
 from collections.abc import Iterator
 
 from ...configs.algorithms import REMOVED
-from ...configs.rewrites import blocker
 from ...configs.runs import runs
-from ...engine.findings import Finding, Stage, rule
+from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
 from .algorithm_places import algorithm_places
 
@@ -17,7 +16,8 @@ from .algorithm_places import algorithm_places
 def removed_algorithm(project: Project) -> Iterator[Finding]:
     """The config is for an algorithm that Ray no longer has.
 
-    No other is put in its place: that choice changes the experiment.
+    No other is put in its place: that choice changes the experiment. A config that also serves an
+    algorithm which Ray still has moves for that one.
     """
     for run in runs(project):
         for algorithm in sorted(set(run.algorithms).intersection(REMOVED)):
@@ -25,6 +25,6 @@ def removed_algorithm(project: Project) -> Iterator[Finding]:
             message = (
                 f"Ray no longer has {algorithm}. Choose another algorithm, or keep an old Ray."
             )
-            finding = blocker(run, next(places, run.where), message)
-            finding.on_old_stack = True
-            yield finding
+            # Staying on the old stack would not bring it back, so the others need not wait.
+            unit = [run.anchor] if set(run.algorithms) <= set(REMOVED) else []
+            yield manual(next(places, run.where), message, unit, on_old_stack=True)
