@@ -4,7 +4,7 @@ import string
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
-from itertools import repeat
+from itertools import filterfalse, repeat
 
 from .layout import Layout
 from .module import Module
@@ -41,7 +41,8 @@ class Files:
             self._index(path, texts[path])
 
     def _index(self, path: str, text: str) -> None:
-        words = set(text.encode(errors="replace").translate(_WORDS_ONLY).split())
+        tokens = set(text.encode(errors="replace").translate(_WORDS_ONLY).split())
+        words = filterfalse(bytes.isdigit, tokens)
         # Appends the path to each word's list, without a loop in Python.
         deque(map(list.append, map(self._holders.__getitem__, words), repeat(path)), maxlen=0)
 

@@ -223,7 +223,7 @@ class Flow(Backward):
         """For each element of a literal, what takes it out again."""
         readers: list[ast.AST] = []
         for use in list[Any](self._uses_of[container]):
-            outer = use.parent
+            outer: Any = use.parent
             if type(use) in (ast.Tuple, ast.List) and not is_read(use):
                 readers += use.elts
             if type(outer) is ast.Attribute and call_of(outer):
@@ -231,7 +231,7 @@ class Flow(Backward):
                 readers.append(use)
             elif type(outer) is ast.Subscript and is_read(outer):
                 readers.append(outer)
-            if type(outer) in (ast.For, ast.comprehension) and outer.iter is use:
+            if (type(outer) is ast.For or type(outer) is ast.comprehension) and outer.iter is use:
                 readers += getattr(outer.target, "elts", [outer.target])
         found: dict[ast.AST, list[ast.AST]] = {}
         for reader in readers:

@@ -46,7 +46,7 @@ def _scoped(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
     for binder in binders:
         scope = binder.scope
         while outward and scope in outward and scope is not module.tree:
-            scope = module.tree if outward[scope] is ast.Global else scope.scope
+            scope = module.tree if outward[scope] is ast.Global else scope_of(scope)
         found.setdefault(scope, []).append(binder)
     if len(found) < len(binders):
         for own in found.values():
@@ -102,9 +102,9 @@ def _definitions(node: Any, scoped: dict[ast.AST, list[ast.AST]]) -> list[ast.AS
             return _reaching(node, binders, scope) or binders
         if binders and scope is own and (reaching := _reaching(node, binders, scope)):
             return reaching
-        if scope.parent is None:
+        if parent(scope) is None:
             break
-        scope = scope.scope
+        scope = scope_of(scope)
     return []
 
 

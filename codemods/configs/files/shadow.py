@@ -77,7 +77,7 @@ class Shadow(Module):
                 yield node.value.split(":")[1], self.expression_of[node]
 
     def _used(self, node: Node) -> str:
-        return (self._names and self._names.get(node.target)) or self._spelled(node)
+        return self._names.get(node.target) or self._spelled(node)
 
     def _spelled(self, node: Node) -> str:
         if node.shape is Shape.SEQUENCE:
