@@ -1,5 +1,6 @@
 """Which files may read a top-level name of another. It parses only those that import `*`."""
 
+import re
 from bisect import bisect_left
 from functools import cache
 from typing import NamedTuple
@@ -43,12 +44,29 @@ class Importers:
         """The importers of a file, and of each file that imports `*` of it."""
         if home not in self._all:
             found = self._all[home] = list(self._direct(home.path))
+            found += self._second_hand(import_word(home.path), found)
             for module in self._files.modules(one.path for one in found if "*" in one.taken):
                 sources = map(self._imports.source_of, module.stars)
                 if module is not home and any(s and s.module is home for s in sources):
                     found += self._through_stars(module)
             self._all[home] = list({id(importer): importer for importer in found}.values())
         return self._all[home]
+
+    def _second_hand(self, own: str, importers: list[_Importer]) -> list[_Importer]:
+        """The files that get a module, under any name, from one that holds it."""
+        found, text = [], self._files.text
+        for holder in (
+            one.path for one in importers if own in self._files.outline(one.path).wholes
+        ):
+            afters = text(holder).split(f"{own} as ")[1:]
+            names = [own, *(re.split(r"\W", after, maxsplit=1)[0] for after in afters)]
+            found += (
+                _Importer(path, set(), True)
+                for path, taken, holds_module in self._direct(holder)
+                if not taken.isdisjoint((*names, "*"))
+                or (holds_module and any(f".{name}" in text(path) for name in names))
+            )
+        return found
 
     def _find(self, target: str) -> list[_Importer]:
         files, own = self._files, import_word(target)

@@ -29,6 +29,12 @@ USES_MODELS = "from models.net import Net\n"
         ({"tool.py": "import os", "old/x.py": "", "new/x.py": ""}, "new", ["new"]),
         ({".git/HEAD": "", ".gitignore": "copy/", "copy/x.py": ""}, "copy/x.py", ["copy"]),
         ({"a/.git/HEAD": "", "b/setup.py": "", "c/x.py": ""}, ".", [".", "a", "b", "c"]),
+        (
+            {"models.py": "", "p/a/setup.py": "", "p/b/setup.py": "", "p/c/x.py": USES_MODELS},
+            "p",
+            ["p", "p/a", "p/b", "p/c"],
+        ),
+        ({"p/models/setup.py": "", "p/b/setup.py": "", "p/c/x.py": USES_MODELS}, "p", ["p"]),
         ({".git/HEAD": "", "a/setup.py": "", "b/setup.py": ""}, ".", ["."]),
         ({"setup.py": "", "a/setup.py": "", "x.py": ""}, "x.py a", ["."]),
     ],

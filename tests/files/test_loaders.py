@@ -303,3 +303,26 @@ def test_a_registered_env_tells_that_tune_runs_rllib():
         tune.run(sys.argv[1], config=pickle.load(sys.stdin.buffer))
     """
     assert "RM321" in migrate(script).codes("manual")
+
+
+LOAD = "yaml.safe_load(open('a.yaml'))"
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [
+        (["x", "y"], f"for key, part in {LOAD}['x'].items():\n    PPO(config=dict(**part))"),
+        (["x"], f"_, part = {LOAD}.popitem()\nPPO(config=part.copy())"),
+        (["x"], f"PPO(config=next(iter({LOAD}.values())))"),
+        (["x"], f"base = {{'lr': 1}}\nbase.update({LOAD}.get('x'))\nPPO(config=base)"),
+        ([], f"args = parse()\nargs.settings = {LOAD}\nPPO(config=args.settings)"),
+        ([], f"class S:\n    def __init__(self):\n        self.c = {LOAD}\nPPO(config=S().c)"),
+        ([], f"def read():\n    return {LOAD}\nget = read\nPPO(config=get())"),
+        (["config"], f"tune.run('PPO', **{LOAD})"),
+    ],
+)  # fmt: skip
+def test_looking_back_from_the_config_misses_no_way_from_the_file(keys, code):
+    files = {"a.yaml": nested(CONFIG, *keys)}
+    quick = run(code, files)
+    assert "num_env_runners: 1" in quick.files["a.yaml"]
+    assert quick == run(code, files, skip_nothing=True)

@@ -69,3 +69,20 @@ def test_a_variable_that_a_loop_replaces_with_its_own_attribute():
         "def inner(env):\n    while env.env:\n        env = env.env\n    return env.spec"
     )
     assert [project.names.qualified(node) for node in project.attributes("spec")] == [None]
+
+
+@pytest.mark.parametrize(
+    ("source", "values"),
+    [
+        ("x = 1\ndef f(x=probe(x)):\n    x = 2", [1]),
+        ("x = 1\n@probe(x)\ndef f(x): ...", [1]),
+        ("x = [1]\n[x for x in probe(x)]", [[1]]),
+        ("x = 1\n[y for x in [2] for y in probe(x)]", [2]),
+        ("x = 1\nclass A:\n    x = 2\n    def f(self):\n        probe(x)", [1]),
+        ("x = 1\nclass A:\n    probe(x)\n    x = 2", [1]),
+        ("def f():\n    x = 1\n    def g():\n        nonlocal x\n        x = 2\n    return lambda: probe(x)", [1, 2]),
+    ],
+)  # fmt: skip
+def test_a_name_is_looked_up_in_the_scope_that_evaluates_it(source, values):
+    project, node = probed(source)
+    assert project.flow.constants(node) == values
