@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 from .outcome import Change, Finding
@@ -23,14 +24,16 @@ def lines_of(text: str) -> list[str]:
 def _anchors(old: Sequence[Any], new: Sequence[Any]) -> list[tuple[int, int]]:
     """The longest run, in order, of lines that each side has exactly once."""
     once_old, once_new = Counter(old), Counter(new)
-    places = {line: j for j, line in enumerate(new) if once_new[line] == once_old[line] == 1}
+    places = dict(zip(new, range(len(new)), strict=True))
+    pairs = [(i, places[x]) for i, x in enumerate(old) if once_old[x] == 1 == once_new.get(x)]
+    if sorted(pairs, key=itemgetter(1)) == pairs:  # No line has moved, which is the usual case.
+        return pairs
     ends: list[int] = []
     chains: list[Any] = [None]
-    for i, line in enumerate(old):
-        if (j := places.get(line)) is not None:
-            length = bisect_left(ends, j)
-            ends[length : length + 1] = [j]
-            chains[length + 1 : length + 2] = [(i, j, chains[length])]
+    for i, j in pairs:
+        length = bisect_left(ends, j)
+        ends[length : length + 1] = [j]
+        chains[length + 1 : length + 2] = [(i, j, chains[length])]
     pairs, chain = [], chains[-1]
     while chain:
         pairs.append(chain[:2])
@@ -40,19 +43,21 @@ def _anchors(old: Sequence[Any], new: Sequence[Any]) -> list[tuple[int, int]]:
 
 def _common_runs(old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[int, int, int]]:
     """difflib alone is quadratic in a large file with many edits; anchors cut the file up."""
-    i = j = 0
+    i = j = size = 0  # The run of equal lines that ends here has this size.
     for next_i, next_j in [*_anchors(old, new), (len(old), len(new))]:
-        if i < next_i and j < next_j:
-            for at_i, at_j, size in _runs_between(old[i:next_i], new[j:next_j]):
-                yield i + at_i, j + at_j, size
-        if next_i < len(old):
-            yield next_i, next_j, 1
+        if (i < next_i or j < next_j) and old[i:next_i] != new[j:next_j]:
+            yield i - size, j - size, size
+            for at_i, at_j, length in _runs_between(old[i:next_i], new[j:next_j]):
+                yield i + at_i, j + at_j, length
+            size, i = 0, next_i
+        size += next_i + 1 - i
         i, j = next_i + 1, next_j + 1
+    yield i - size, j - size, size - 1
 
 
 def _runs_between(old: Sequence[Any], new: Sequence[Any]) -> list[tuple[int, int, int]]:
-    if old == new:
-        return [(0, 0, len(old))]
+    if old == new or not (old and new):
+        return [(0, 0, min(len(old), len(new)))]
     if len(old) * len(new) <= _MOST_PAIRS:
         return list(difflib.SequenceMatcher(None, old, new).get_matching_blocks()[:-1])
     i, j = len(old) // 2, len(new) // 2  # Less tight than it could be, but right, and linear.
@@ -70,7 +75,7 @@ class LineDiff(difflib.SequenceMatcher):
         for i, j, size in _common_runs(self.old, self.new):
             if runs and (runs[-1][0] + runs[-1][2], runs[-1][1] + runs[-1][2]) == (i, j):
                 runs[-1][2] += size
-            else:
+            elif size:
                 runs.append([i, j, size])
         return [difflib.Match(*run) for run in (*runs, [len(self.old), len(self.new), 0])]
 
