@@ -69,6 +69,8 @@ def test_replayed_batches_are_shown_too(algorithm, ray_cluster, tmp_path):
         ('result["rows"] = train_batch.count', "obs[:, 0] = 0"),
         ('result["rows"] = train_batch.count', "obs *= 2"),
         ('result["rows"] = train_batch.count', "obs.cpu()"),
+        ('result["rows"] = train_batch.count', "obs.fill(0)"),
+        ('result["rows"] = train_batch.count', "np.clip(obs, 0, 1, out=obs)"),
         ('result["rows"] = train_batch.count', "copy.copy(train_batch)"),
         ('train_batch["rewards"]', 'train_batch["vf_preds"]'),
         ("policy.action_space.n", "policy.model.size"),

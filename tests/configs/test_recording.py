@@ -8,6 +8,7 @@ from ray.rllib.algorithms.ppo import PPOTorchPolicy
 from ray.rllib.evaluation import RolloutWorker
 from ray.rllib.offline.json_reader import from_json_data
 from support.configs import migrate_script, project
+from support.migration import migrate
 
 SCRIPT = """
     config = (
@@ -81,3 +82,11 @@ def test_sampled_actions_keep_their_probabilities(moved, tmp_path):
 def test_other_recordings_are_reported(change):
     moved = migrate_script(SCRIPT.format(env="Counter").replace(*change))
     assert moved.codes("manual") == ["RM352"]
+
+
+def test_a_pinned_recording_is_valid(load):
+    pinned = migrate_script(SCRIPT.format(env="Counter"), keep_old_stack=True)
+    config = load(pinned.files)
+    config.validate()
+    assert config.output == "logdir" and not config.enable_rl_module_and_learner
+    assert not migrate(pinned.files).manual

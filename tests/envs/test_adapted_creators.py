@@ -252,6 +252,23 @@ def test_copies_that_need_no_numbers_or_cannot_get_them(change, codes):
     assert "numbered_copies" not in done.text
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("self.context.vector_index", 'getattr(self.context, "vector_index", 0)'),
+        (
+            "env_runners(num_envs_per_env_runner=3)",
+            'evaluation(evaluation_config={"num_envs_per_worker": 3})',
+        ),
+    ],
+)
+def test_other_ways_to_need_numbers(change, tmp_path):
+    done = migrate(HEAD + COPIES.format(**SINGLE, env="Port").replace(*change))
+    with loaded_config(done.files, tmp_path) as config:
+        built = SingleAgentEnvRunner(config=config.get_evaluation_config_object())
+        assert [env.unwrapped.port() for env in built.env.unwrapped.envs] == [70, 71, 72]
+
+
 def test_a_single_agent_run_beside_the_registration_is_not_held():
     source = HEAD + TURNS.format(**IN_ENV, env="'table'", truncates=0, extra="")
     source = source[: source.index("config = ")] + (

@@ -217,3 +217,9 @@ def test_a_loop_over_criteria_that_were_added_later(fill, old, new, tmp_path):
             "timesteps_total": old[0]["timesteps_total"],
             "episode_len_mean": new[0]["env_runners"]["episode_len_mean"],
         }
+
+
+def test_hist_stats_come_in_the_old_order():
+    names = ["policy_main_reward", "episode_lengths", "angles", "episode_reward"]
+    found = load_blocks("hist_stats").hist_stats({"hist_stats": dict.fromkeys(names, 1)})
+    assert list(found) == ["angles", "episode_reward", "episode_lengths", "policy_main_reward"]

@@ -1,6 +1,7 @@
 """`on_learn_on_batch` hooks that only look at the batch, which a learner can go on calling."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from ...configs.model_plan import model_plans
@@ -19,6 +20,7 @@ _OWN_COLUMNS = {
     "DQN": set(),
     "SAC": set(),
 }
+_WRITERS = ("copyto", "put", "putmask", "place", "shuffle")
 _CONSTANTS = {"CUR_OBS": "obs", "NEXT_OBS": "new_obs"}
 
 
@@ -94,6 +96,15 @@ def _is_only_read(project: Project, hook: Hook, column: ast.Subscript) -> bool:
     uses = project.flow.uses(column)
     outers = list(map(parent, uses))
     updated = any(isinstance(outer, ast.AugAssign) and outer.target in uses for outer in outers)
+    updated = updated or any(map(_works_in_place, uses))
     as_tensor = any(getattr(outer, "attr", None) in ("cpu", "detach", "numpy") for outer in outers)
     asks = any(last_name(node) in ("is_tensor", "isinstance") for node in all_nodes(hook.function))
     return not (updated or is_changed(project, column) or (as_tensor and not asks))
+
+
+def _works_in_place(use: ast.AST) -> bool:
+    outer = parent(use)
+    if isinstance(outer, ast.Attribute):
+        return outer.attr in ("fill", "put", "itemset") or bool(re.search(r"[a-z]_$", outer.attr))
+    is_first = getattr(outer, "args", [])[:1] == [use]
+    return getattr(outer, "arg", None) == "out" or (is_first and last_name(outer) in _WRITERS)

@@ -5,6 +5,7 @@ from ...configs.age import is_old
 from ...configs.editor import pinning_editor, together
 from ...configs.key_tables import OLD_STACK_ONLY
 from ...configs.keys import SWITCHES
+from ...configs.recording import records
 from ...configs.replay import OLD_PRIORITIZED, replays
 from ...configs.rewrites import blocker, dict_text, dropped, movable_runs
 from ...configs.runs import Run
@@ -58,6 +59,8 @@ def _pins(run: Run) -> Iterator[Finding]:
     for base in buffers.bases if not buffers.find("type") else ():
         yield pin(base, message, put(base, "type", quoted(OLD_PRIORITIZED, base)), [run.anchor])
     missing = {key: value for key, value in wanted.items() if not run.find(key)}
+    if records(run) and not run.find("output_write_episodes"):
+        missing["output_write_episodes"] = "False"  # Else Ray refuses episodes in pieces.
     for base in run.settings.bases:
         if replays(run) and not run.find("replay_buffer_config"):
             buffer = {"type": quoted(OLD_PRIORITIZED, base), "capacity": str(replays(run))}

@@ -1,3 +1,4 @@
+import ast
 from collections.abc import Iterator
 
 from ...engine.edits import Edit, code, quoted
@@ -21,11 +22,14 @@ def report_keywords(project: Project) -> Iterator[Finding]:
         keys = [keyword.arg for keyword in call.keywords]
         if call.args or not keys or "metrics" in keys:
             continue
-        items = [
-            f"{quoted(k.arg, call)}: {code(k.value)}" if k.arg else f"**{code(k.value)}"
-            for k in call.keywords
-        ]
-        module = module_of(call)
-        start, end = module.start(call.keywords[0]), module.end(call.keywords[-1])
-        text = code(call.keywords[0].value) if keys == [None] else f"{{{', '.join(items)}}}"
-        yield automatic(call, "`tune.report` takes a dict.", [Edit(start, end, text)])
+        yield automatic(call, "`tune.report` takes a dict.", [as_one_dict(call)])
+
+
+def as_one_dict(call: ast.Call) -> Edit:
+    items = [
+        f"{quoted(k.arg, call)}: {code(k.value)}" if k.arg else f"**{code(k.value)}"
+        for k in call.keywords
+    ]
+    module, (first, *others) = module_of(call), call.keywords
+    text = f"{{{', '.join(items)}}}" if first.arg or others else code(first.value)
+    return Edit(module.start(first), module.end(call.keywords[-1]), text)

@@ -33,7 +33,7 @@ _METRIC_SETTINGS = re.compile(
 )
 _ANALYSIS_METHODS = re.compile(
     r"get_best_(trial|result|config|checkpoint|logdir)|get_(trial_checkpoints_paths|last_checkpoint)"
-    r"|(get_)?dataframe|add_metric_column"
+    r"|(get_)?dataframe|add_metric_column|_get_trial_checkpoints_with_metric"
 )
 _LABELS = ("label", "title", "xlabel", "ylabel", "name")
 

@@ -1,0 +1,69 @@
+import ast
+from collections.abc import Iterator
+
+from ...configs.launches import option_of
+from ...engine.edits import Change, Edit, block, code, rename, replace
+from ...engine.findings import Finding, Stage, automatic, rule
+from ...index.project import Project
+from ...index.syntax import call_of, is_read, last_name, module_of, parent
+from ..results.owners import is_generated
+
+_LISTER = "get_trial_checkpoints_paths"
+_TRIALS = ("get_best_trial", "best_trial", "trials")
+
+
+@rule(
+    "RM135",
+    Stage.ONE,
+    before="folder, path = analysis.best_logdir, analysis.best_trial.checkpoint.value",
+    after="folder, path = analysis.best_trial.path, analysis.best_trial.checkpoint.path",
+)
+def trial_paths(project: Project) -> Iterator[Finding]:
+    """The paths of a finished trial and of its checkpoints are asked for as Tune has them today.
+
+    The old members fail only once the training is over.
+    """
+    names = (_LISTER, "best_logdir", "get_best_logdir", "logdir", "checkpoint")
+    for module in project.ray_modules:
+        for node in (node for name in names for node in module.attributes.get(name, ())):
+            if is_read(node) and not is_generated(node) and (changes := _changes(project, node)):
+                yield automatic(node, "Tune now gives this path in another way.", changes)
+
+
+def _changes(project: Project, node: ast.Attribute) -> list[Change]:
+    call, outer = call_of(node), parent(node)
+    picks = parent(call or node)
+    is_key = isinstance(picks, ast.Subscript) and last_name(picks.value) == "trial_dataframes"
+    member = "trial_id" if is_key else "path"
+    if node.attr == "checkpoint":
+        is_path = getattr(outer, "attr", None) in ("value", "dir_or_data")
+        return [rename(outer, "path")] if is_path and _is_trial(project, node.value) else []
+    if node.attr == "logdir":
+        return [rename(node, member)] if _is_trial(project, node.value) else []
+    stores = (other for other in module_of(node).attributes[node.attr] if not is_read(other))
+    is_option = node.attr == "best_logdir" and option_of(node)
+    if (
+        any(map(project.flow.class_of, project.flow.origins(node.value)))
+        or any(stores)
+        or is_option
+    ):
+        return []
+    if node.attr == "best_logdir":
+        return [rename(node, f"best_trial.{member}")]
+    if call is None:
+        return []
+    if node.attr == "get_best_logdir":
+        end = module_of(call).end(call)
+        return [rename(node, "get_best_trial"), Edit(end, end, f".{member}")]
+    given = ", ".join(map(code, [node.value, *call.args, *call.keywords]))
+    return [replace(call, f"{block('trial_checkpoints', _LISTER)}({given})")]
+
+
+def _is_trial(project: Project, node: ast.AST) -> bool:
+    def is_taken(origin: ast.AST) -> bool:
+        loop = parent(origin)
+        if isinstance(loop, ast.For | ast.comprehension) and loop.target is origin:
+            origin = loop.iter
+        return last_name(origin.value if isinstance(origin, ast.Subscript) else origin) in _TRIALS
+
+    return all(map(is_taken, project.flow.origins(node)))

@@ -1,0 +1,67 @@
+"""Code around a Tune run that Ray 1.x accepted, run on today's Tune."""
+
+from pathlib import Path
+
+import pytest
+from support.imported import imported
+from support.migration import migrate
+
+SEARCH = """
+import tempfile
+from ray import tune
+
+def search(folder):
+    def train(config, reporter):
+        reporter(score=1)
+        reporter(**{"score": 2})
+        with tempfile.TemporaryDirectory() as saved:
+            tune.report({"score": 3}, checkpoint=tune.Checkpoint(saved))
+
+    analysis = tune.run(train, local_dir=folder, metric="score", mode="max", verbose=0)
+    best = analysis.get_best_trial()
+    return {
+        "folders": {analysis.best_logdir, analysis.get_best_logdir("score"), best.logdir},
+        "checkpoints": {best.checkpoint.value, analysis.trials[0].checkpoint.dir_or_data},
+        "by trial": analysis.get_trial_checkpoints_paths(trial=best, metric="score"),
+        "by folder": analysis.get_trial_checkpoints_paths(best.logdir),
+        "scores": list(analysis.trial_dataframes[best.logdir]["score"]),
+    }
+"""
+RLLIB = "from ray.rllib.algorithms.ppo import PPO\nfrom ray import tune\n"
+
+
+def test_reports_and_paths(ray_cluster, tmp_path):
+    done = migrate(SEARCH)
+    assert not done.manual
+    with imported(done.files, tmp_path / "code", "train") as train:
+        found = train.search(str(tmp_path / "results"))
+    (folder,), (checkpoint,) = found["folders"], found["checkpoints"]
+    assert Path(checkpoint).parent == Path(folder) and Path(checkpoint).is_dir()
+    assert found["by trial"] == found["by folder"] == [(checkpoint, 3)]
+    assert found["scores"] == [1, 2, 3]
+
+
+def test_the_metric_moves_also_in_two_steps():
+    text = f"""{RLLIB}found = tune.run(PPO, config={{"env": "CartPole-v1", "num_workers": 0}})
+found.get_trial_checkpoints_paths(found.trials[0], "episode_reward_mean")
+"""
+    for start in text, migrate(text, keep_old_stack=True).files:
+        assert '[0], "env_runners/episode_return_mean")' in migrate(start).text
+
+
+def test_a_reporter_that_is_passed_on_is_reported():
+    text = f"{RLLIB}def train(config, reporter):\n    loop(PPO, reporter)\ntune.run(train)\n"
+    assert migrate(text).codes("manual") == ["RM134"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def show(config, reporter):\n    reporter(score=1)\n",
+        "def show(algo, args):\n    return algo.logdir, args.checkpoint.value\n",
+        "class Search:\n    best_logdir = None\nprint(Search().best_logdir)\n",
+    ],
+)
+def test_look_alikes_stay(text):
+    text = f"from ray import tune\ntune\n{text}"
+    assert migrate(text).text == text
