@@ -4,6 +4,7 @@ import ast
 
 from ..index.project import Project, fact
 from ..index.syntax import last_name, parent
+from .overlays import is_closed
 from .runs import Run, runs, runs_near
 
 BASES = ("ray.rllib.*DefaultCallbacks", "ray.rllib.*RLlibCallback")
@@ -82,4 +83,4 @@ def _named_classes(project: Project, run: Run) -> list[ast.AST | None]:
     origins = [o for value in given for o in project.flow.origins(value, parts)]
     known = (o for o in origins if not project.names.qualified(o) and not hasattr(o, "elts"))
     found: list[ast.AST | None] = [o if isinstance(o, ast.ClassDef) else None for o in known]
-    return found if run.settings.complete else [*found, None]
+    return found if is_closed(run) else [*found, None]

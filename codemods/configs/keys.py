@@ -6,12 +6,15 @@ BUILDERS = {
     *("multi_agent", "offline_data", "python_environment", "reporting", "resources", "rl_module"),
     *("rollouts", "training"),
 }
+RETURNS_CONFIG = {*BUILDERS, "copy", "update_from_dict", "to_dict"}
 POSITIONAL = {
     "api_stack": ("enable_rl_module_and_learner", "enable_env_runner_and_connector_v2"),
     "callbacks": ("callbacks_class",),
     "environment": ("env",),
     "framework": ("framework",),
 }
+TRANSLATOR = "new_settings"
+"""The block that translates untraced settings when they arrive."""
 SWITCHES = POSITIONAL["api_stack"]
 HALF_WAY_SWITCHES = ("_enable_new_api_stack", "_enable_rl_module_api", "_enable_learner_api")
 
@@ -125,6 +128,20 @@ _ARGUMENTS = {
     "multi_agent": ("policies", "policy_mapping_fn", "policies_to_train"),
 }
 BUILDER_OF = {key: method for method, keys in _ARGUMENTS.items() for key in keys}
+
+UNCHANGED = frozenset(
+    """
+    gamma lambda lr train_batch_size num_epochs minibatch_size shuffle_batch_per_epoch grad_clip
+    clip_param vf_clip_param vf_loss_coeff entropy_coeff use_critic use_kl_loss kl_coeff kl_target
+    tau double_q target_network_update_freq num_steps_sampled_before_learning_starts
+    training_intensity env_config seed log_level explore batch_mode rollout_fragment_length
+    num_env_runners num_envs_per_env_runner num_cpus_per_env_runner num_gpus_per_env_runner
+    num_cpus_for_main_process evaluation_interval evaluation_duration evaluation_duration_unit
+    evaluation_num_env_runners evaluation_parallel_to_training min_time_s_per_iteration
+    min_sample_timesteps_per_iteration
+    """.split()
+)
+"""What the `TRANSLATOR` hands on, under today's name."""
 
 TELLING = {
     *("sgd_minibatch_size", "num_sgd_iter", "num_envs_per_worker", "rollout_fragment_length"),

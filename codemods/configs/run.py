@@ -15,7 +15,7 @@ from .algorithms import ANY, REMOVED, algorithm_class, algorithm_of_package
 from .certainty import always_set
 from .editor import editor, is_plain
 from .environments import Environment, environment_of
-from .keys import HALF_WAY_SWITCHES, SWITCHES, TELLING_ALGORITHM, canonical
+from .keys import HALF_WAY_SWITCHES, SWITCHES, TELLING_ALGORITHM, UNCHANGED, canonical
 from .launches import Launch, Trainable, named_algorithms, trainables_of
 from .policies import Policies, policies_in
 from .settings import Entry, Form, Settings, merged
@@ -180,6 +180,12 @@ class Run:
 
     def constant(self, key: str, default: Any = None) -> Any:
         """The one literal value that a key is given, `default` if it is not given, or `UNKNOWN`."""
+        if key in UNCHANGED and not self.settings.complete:
+            return UNKNOWN
+        return self.written(key, default)
+
+    def written(self, key: str, default: Any = None) -> Any:
+        """The same, whatever may arrive untraced."""
         values = [self.project.flow.constant(node) for node in self.setting(key)]
         if key != "env" and not self.always_sets(canonical(key)):
             values.append(default)

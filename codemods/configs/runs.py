@@ -31,6 +31,7 @@ from .settings import Settings, merged
 from .tracing import tracer
 
 _TRIALS = ("trial", "best_trial", "best_result")
+_BUILDS = ("build", "build_algo")
 _HOOK_PARAMETERS = ("algorithm", "trainer", "policy", "worker")
 _DEFAULTS = re.compile(r"\w*DEFAULT_CONFIG|COMMON_CONFIG")
 
@@ -106,7 +107,20 @@ def _is_rllib(launch: Launch, settings: Settings, project: Project) -> bool:
 def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:
     """`algo.config` of what the call makes."""
     outers = map(parent, project.flow.uses(call))
-    return [outer for outer in outers if getattr(outer, "attr", None) == "config"]
+    named = (outer for outer in outers if getattr(outer, "attr", None) in ("config", "get_config"))
+    return [call_of(outer) or outer for outer in named]
+
+
+def _connect_algorithm_configs(project: Project) -> None:
+    """One algorithm may be built from another's config."""
+    given = [(launch.call, launch.config) for launch in launches(project) if launch.config]
+    for module in project.ray_modules:
+        for method in (m for name in _BUILDS for m in module.attributes.get(name, ())):
+            if (call := call_of(method)) and tracer(project).is_object(method.value):
+                given.append((call, method.value))
+    for call, config in given:
+        for node in _algorithm_configs(project, call):
+            tracer(project).connect(config, node)
 
 
 def _own_defaults(project: Project, group: list[Launch]) -> list[ast.expr]:
@@ -133,6 +147,7 @@ def _sharing_origins(project: Project) -> list[list[Launch]]:
 def runs(project: Project) -> list[Run]:
     trace = tracer(project).trace
     traced: list[tuple[Settings, list[Launch]]] = []
+    _connect_algorithm_configs(project)
     for group in _sharing_origins(project):
         held = [node for launch in group for node in _algorithm_configs(project, launch.call)]
         mutations = [node for launch in group for node in launch.mutations]
@@ -208,7 +223,7 @@ def _joined(project: Project, traced: list[tuple[Settings, list[Launch]]]) -> li
 
 def _builds(settings: Settings) -> list[ast.Call]:
     methods = (parent(node) for node in settings.nodes)
-    named = (m for m in methods if getattr(m, "attr", None) in ("build", "build_algo"))
+    named = (m for m in methods if getattr(m, "attr", None) in _BUILDS)
     return list(filter(None, map(call_of, named)))
 
 

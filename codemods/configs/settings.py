@@ -80,6 +80,8 @@ class Settings:
     """Where it is first made: a dict, a call of a config class, one of Ray's default dicts."""
     parts: list[ast.expr] = field(default_factory=list)
     """Dicts that are merged into it."""
+    overlays: list[ast.expr] = field(default_factory=list)
+    """The expressions through which they are merged: `x` of `update(x)`, `**x` or `a | x`."""
     calls: list[ast.Call] = field(default_factory=list)
     """The builder calls on it."""
     opaque: list[ast.AST] = field(default_factory=list)
@@ -113,6 +115,11 @@ class Settings:
 
     def reads_of(self, *settings: str) -> list[Read]:
         return [read for read in self.reads if read.setting in settings]
+
+    @property
+    def unseen(self) -> list[ast.AST]:
+        """The places that may bring any key."""
+        return [*self.opaque, *(entry.holder for entry in self.entries if entry.key is None)]
 
     @property
     def complete(self) -> bool:

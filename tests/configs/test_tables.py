@@ -12,6 +12,7 @@ from ray.rllib.utils import replay_buffers
 from ray.tune.registry import get_trainable_cls
 from rllib_migrate.codemods.configs import algorithms, keys, replay
 from rllib_migrate.codemods.configs.key_tables import GONE, OLD_STACK_ONLY, PER_MODULE
+from rllib_migrate.codemods.configs.known_keys import may_be_rllibs
 from support.configs import migrate_script
 
 CONFIGS = {
@@ -31,6 +32,11 @@ VALUES = {
 def builder_accepts(cls, method, keyword):
     signatures = (vars(base).get(method) for base in cls.__mro__)
     return any(keyword in inspect.signature(s).parameters for s in signatures if s)
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_no_key_of_rays_is_taken_for_the_users(name):
+    assert [key for key in vars(CONFIGS[name]()) if not may_be_rllibs(key)] == []
 
 
 def algorithm_with(key):

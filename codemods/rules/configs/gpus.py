@@ -38,7 +38,8 @@ def gpus(project: Project) -> Iterator[Finding]:
     for run in movable_runs(project):
         entries, learners = run.settings.find("num_gpus"), learner_count(run)
         message = f"`num_gpus` is now `{GPUS}`."
-        unused = all(constants(project, entry.value) == [0] for entry in entries)
+        # A zero may undo what arrives untraced.
+        unused = all(constants(project, e.value) == [0] and run.settings.complete for e in entries)
         if unused or run.find(GPUS):
             if is_old(run) and not run.settings.reads_of("num_gpus"):
                 yield from (

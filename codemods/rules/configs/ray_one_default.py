@@ -44,9 +44,7 @@ def ray_one_default(project: Project) -> Iterator[Finding]:
 def _overshoots(run: Run) -> bool:
     """Whether whole rounds of sampling miss the batch size by more than Ray allows."""
     defaults = {"num_env_runners": 2, "num_envs_per_env_runner": 1, "train_batch_size": 4000}
-    values = [
-        run.constant(k, v) for k, v in {**defaults, "rollout_fragment_length": "auto"}.items()
-    ]
+    values = [run.written(k, v) for k, v in {**defaults, "rollout_fragment_length": "auto"}.items()]
     if not all(isinstance(value, int) for value in values) or run.on_new_stack:
         return False
     runners, envs, batch, fragment = values

@@ -1,6 +1,7 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.overlays import is_closed
 from ...configs.rewrites import beside, blocker, movable_runs
 from ...configs.run import DEFAULT_POLICY, SHARED_POLICY
 from ...engine.edits import quoted, rename
@@ -26,7 +27,7 @@ def shared_policy(project: Project) -> Iterator[Finding]:
     """
     message = f"With several agents, `{DEFAULT_POLICY}` is now `{SHARED_POLICY}`."
     for run in movable_runs(project):
-        if run.module_id == DEFAULT_POLICY or not run.settings.complete:
+        if run.module_id == DEFAULT_POLICY or not is_closed(run):
             continue
         name = quoted(SHARED_POLICY, run.where)
         site = next(iter(run.policies.given or run.settings.find("env")), None)

@@ -1,12 +1,16 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.certainty import literal
+from ...configs.editor import bracketed
+from ...configs.keys import TRANSLATOR
+from ...configs.overlays import Overlay, builder_of, overlays, untranslated
 from ...configs.rewrites import blocker, movable_runs
 from ...configs.runs import Run, runs
-from ...configs.unpacked import TRANSLATOR, translatable
-from ...engine.edits import block, code, replace
+from ...engine.edits import block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, automatic, manual, note, rule
 from ...index.project import Project
+from ...index.syntax import last_name, parent, statement_of
 
 _MODEL_KEYS = ("model", "model_config", "rl_module_spec")
 
@@ -21,19 +25,18 @@ def untraced_config(project: Project) -> Iterator[Finding]:
     """Part of a config comes from somewhere that the code does not show.
 
     Old keys in it would be ignored without a message. Check them against the tables in
-    configs.md, then add `# rllib-migrate: ignore[RM321]` to let the rest move. Keywords that are
-    unpacked into PPO's `training` need no check: the `training_settings` block translates them
-    when they arrive, and raises for a key that it does not know to mean the same.
+    configs.md, then add `# rllib-migrate: ignore[RM321]` to let the rest move. Settings that are
+    merged into a config whose model the code shows need no check: the `new_settings` block
+    translates them when they arrive, and raises for a key that it does not know to mean the same.
     """
-    for run in movable_runs(project):
-        if run.on_new_stack:
-            continue
-        unseen = [node for settings in run.layers for node in settings.opaque]
-        unseen += (e.holder for settings in run.layers for e in settings.entries if e.key is None)
-        for value, covered in translatable(run):
-            unseen = [node for node in unseen if node not in covered]
-            yield from _translated(run, value)
-        for node in dict.fromkeys([*unseen, *run.policies.opaque]):
+    moving = [run for run in movable_runs(project) if not run.on_new_stack]
+    shared: dict[ast.AST, list[Overlay]] = {}
+    for overlay in (overlay for run in moving for overlay in overlays(run)):
+        shared.setdefault(overlay.place, []).append(overlay)
+    for run in moving:
+        for overlay in overlays(run):
+            yield from _translated(run, shared[overlay.place])
+        for node in (unseen := untranslated(run)):
             message = (
                 "Settings from here go into an RLlib config, and their keys cannot be traced. "
                 "Check them for old keys, then silence this finding: see `explain RM321`."
@@ -43,14 +46,29 @@ def untraced_config(project: Project) -> Iterator[Finding]:
             yield from _reads_of_model(run)
 
 
-def _translated(run: Run, value: ast.expr) -> Iterator[Finding]:
-    message = f"These keywords cannot be traced, so `{TRANSLATOR}` translates them at run time."
-    changes = [replace(value, f"{block(TRANSLATOR, TRANSLATOR)}({code(value)})")]
-    yield automatic(value, message, changes, [run.anchor])
+def _translated(run: Run, overlays: list[Overlay]) -> Iterator[Finding]:
+    """The experiments of one script share its overlay, so the call must suit them all."""
+    place, entry = overlays[0].place, overlays[0].entry
+    options = {
+        "keep": set.intersection(*(overlay.keep for overlay in overlays)),
+        "refuse": set.union(*(overlay.refuse for overlay in overlays)),
+    }
+    given = [f"{{{code(entry.name)}: {code(entry.value)}}}" if entry else code(place)]
+    given += (f"{name}={literal(sorted(keys), place)}" for name, keys in options.items() if keys)
+    text = bracketed(f"{block(TRANSLATOR, TRANSLATOR)}(", given, ")", 72)
+    if entry:
+        receiver = operand(getattr(place, "value", place))
+        changes = [replace(statement_of(place), f"{receiver}.update({text})")]
+    elif (builder := builder_of(place)) and last_name(builder) == "resources":
+        changes = [rename(builder.func, "update_from_dict"), replace(parent(place), text)]
+    else:
+        changes = [replace(place, text)]
+    message = f"These settings cannot be traced, so `{TRANSLATOR}` translates them at run time."
+    yield automatic(place, message, changes, [run.anchor])
     message += " It raises for a key that needs porting by hand."
     if run.multi_agent:
         message += " A schedule now counts environment steps, where it counted agent steps."
-    yield note(value, message, [run.anchor])
+    yield note(place, message, [run.anchor])
 
 
 def _reads_of_model(run: Run) -> Iterator[Finding]:

@@ -1,0 +1,51 @@
+"""Configs that reach RLlib through collections, processes, fixtures and other algorithms."""
+
+import pytest
+from support.configs import migrate_script
+
+CONFIG = '{"env": Counter, "num_sgd_iter": 3, "model": {"custom_model": Net}}'
+TRAIN = "import functools, multiprocessing, pytest, ray\ndef train(n, config): PPO(config=config)\n"
+WAYS = [
+    "functools.partial(train, 1, CONFIG)",
+    "functools.partial(train, config=CONFIG)",
+    "multiprocessing.Process(target=train, args=(1, CONFIG))",
+    "multiprocessing.Process(target=train, kwargs={'config': CONFIG})",
+    "train(1, CONFIG)\npool.submit(train, 1, CONFIG)",
+    "@ray.remote\ndef far(given): train(1, given)\nfar.options(num_cpus=1).remote(CONFIG)",
+    "@ray.remote\nclass Far:\n    def __init__(self, c): train(1, c)\nFar.remote(CONFIG)",
+    "all = [CONFIG]\nall.append(CONFIG)\nfor one in all: train(1, one)",
+    "all = [CONFIG for seed in range(3)]\ntrain(1, all[0])",
+    "for n, one in enumerate([CONFIG] + [CONFIG]): train(n, one)",
+    "for n, one in zip(range(2), [CONFIG]): train(n, one)",
+    "all = {}\nall['a'] = CONFIG\nfor n, one in all.items(): train(n, one)",
+    "all = []\nall.append(CONFIG)\nfor a in all: a['num_sgd_iter'] = 4\nfor b in all: train(1, b)",
+    "@pytest.fixture\ndef small(): return CONFIG\ndef test_it(small): train(1, small)",
+    "first = PPO(config=CONFIG)\ntrain(1, first.get_config())",
+]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_config_is_found(way):
+    done = migrate_script(TRAIN + way.replace("CONFIG", CONFIG))
+    assert not done.manual
+    assert "num_sgd_iter" not in done.text
+    assert done.text.count("RLModuleSpec(") == way.count("CONFIG")
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "all = []\nall.extend(load())\nfor one in all: train(1, one)",
+        "all = [CONFIG]\nall.append(load())\nfor one in all: train(1, one)",
+        "all = [CONFIG]\nall.extend(load())\nfor one in all: train(1, one)",
+        "train(1, CONFIG)\npool.submit(train, *load())",
+        "functools.partial(train, CONFIG)",
+    ],
+)
+def test_an_unseen_one_is_reported(way):
+    assert "RM321" in migrate_script(TRAIN + way.replace("CONFIG", CONFIG)).codes("manual")
+
+
+def test_a_neighbour_in_the_loop_is_left_alone():
+    loop = f"for loader, one in zip([{{'num_workers': 2}}], [{CONFIG}]): train(loader, one)"
+    assert "{'num_workers': 2}" in migrate_script(TRAIN + loop).text
