@@ -10,6 +10,7 @@ from ..index.project import Project
 from ..index.scopes import scope_of
 from ..index.syntax import dict_items, module_of, parent, statement_of
 from ..models import distributions
+from ..models.vocabulary import CORE_WRAPPERS
 from .certainty import always_set
 from .editor import chain_end, is_plain
 from .files.known import where_evaluated
@@ -21,7 +22,8 @@ from .runs import Run
 from .settings import Entry, Form, Settings
 from .tracing import tracer
 
-_PICKS_CLASS = ("custom_model", "custom_action_dist", "use_lstm")
+_PICKS_CLASS = ("custom_model", "custom_action_dist", *CORE_WRAPPERS)
+EARLIER_STEPS = ("attention_use_n_prev_actions", "attention_use_n_prev_rewards")
 
 
 @dataclass(eq=False)
@@ -124,6 +126,11 @@ class Variant:
         opaque = any(not layer.model.complete for layer in self.layers) and not self.always(key)
         return opaque or bool(self.constant(key))
 
+    @property
+    def attends(self) -> bool:
+        """Whether the code may set `use_attention`. If an unseen dict does, building raises."""
+        return bool(self.constant("use_attention"))
+
     @cached_property
     def models(self) -> list[tuple[Entry, Choice]]:
         project, near = self.run.project, self.run.modules
@@ -188,7 +195,7 @@ class Variant:
     def is_static(self, site: ast.AST) -> bool:
         """Whether one class, known from the text, serves it."""
         run = self.run
-        if not self.complete or self.constant("use_lstm", False) is UNKNOWN:
+        if not self.complete or any(self.constant(k, False) is UNKNOWN for k in CORE_WRAPPERS):
             return False
         picking = [entry for key in _PICKS_CLASS for entry in self.entries(key)]
         if not all(map(is_plain, picking)) or any(lay.model.searched for lay in self.layers):

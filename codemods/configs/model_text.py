@@ -7,6 +7,7 @@ from ..index.flow import UNKNOWN
 from ..index.syntax import statement_of
 from ..models.contract import ModulePort
 from ..models.ports import port_of
+from ..models.vocabulary import CORE_WRAPPERS
 from .certainty import literal, text_at
 from .editor import bracketed
 from .model_options import Variant, is_written_out
@@ -70,8 +71,8 @@ def static_class(plan: ModelPlan, variant: Variant) -> str:
     text = block("default_module", "DefaultModule")
     if variant.models:
         text = _named_class(plan, *variant.models[0])
-    if variant.constant("use_lstm"):
-        text = f"{block('lstm', 'with_lstm')}({text})"
+    for option in filter(variant.constant, CORE_WRAPPERS):
+        text = f"{block(*CORE_WRAPPERS[option])}({text})"
     for *_, choice in variant.distributions[:1] if _draws_actions(plan) else ():
         wrapper = block("custom_distribution", "with_distribution")
         text = f"{wrapper}({text}, {choice.text})" if choice.text else text
@@ -90,6 +91,8 @@ def _chooser(plan: ModelPlan, variants: list[Variant], options: dict[str, str]) 
         arguments["default"] = block("default_module", "DefaultModule")
     if any(variant.may_enable("use_lstm") for variant in variants):
         arguments["lstm"] = block("lstm", "with_lstm")
+    if any(variant.attends for variant in variants):
+        arguments["attention"] = block("attention", "with_attention")
     named = {n: c.text for v in variants for _, n, c in v.distributions if c.text}
     if named and _draws_actions(plan):
         arguments["distribution"] = block("custom_distribution", "with_distribution")
@@ -135,7 +138,7 @@ def added_options(plan: ModelPlan, variant: Variant) -> dict[str, str | None]:
             if sub.layers[0].given:
                 found[sub.layers[0].key] = options_text(plan, sub, _sac_replaced(plan, sub))
         stateful = any(port.stateful for port in ports(plan, variant))
-        if stateful or variant.constant("use_lstm"):
+        if stateful or any(map(variant.constant, CORE_WRAPPERS)):
             found["max_seq_len"] = "20"
     if run.algorithm in _OLD_SHARED_LAYERS:
         found["vf_share_layers"] = str(_OLD_SHARED_LAYERS[run.algorithm or ""])
@@ -213,6 +216,8 @@ def key_text(plan: ModelPlan, entry: Entry) -> str:
 def may_look_back(plan: ModelPlan) -> bool:
     """Whether a module may have a state, or read earlier steps."""
     return any(
-        variant.may_enable("use_lstm") or any(p.stateful or p.history for p in ports(plan, variant))
+        variant.may_enable("use_lstm")
+        or variant.attends
+        or any(p.stateful or p.history for p in ports(plan, variant))
         for variant in plan.variants
     )

@@ -17,7 +17,7 @@ from ..index.syntax import (
     text_of,
 )
 from .model import Model
-from .vocabulary import RECURRENT, RESERVED, RESERVED_BY_WRAPPERS, TORCH_MODULE
+from .vocabulary import GTRXL, MEMORY_VIEWS, RECURRENT, RESERVED, RESERVED_BY_WRAPPERS, TORCH_MODULE
 from .writer import Placed
 
 _ONLY_IF_USED = {"history", "keywords"}
@@ -127,6 +127,8 @@ class Attributes:
         found = {name: value for name, value in _CONSTANTS.items() if self.is_used(name)}
         if self._model.self_calls and not self._model.preprocessed:
             found["_preprocessed"] = "False"
+        if self._model.has_memory and GTRXL not in self._family.old_bases:
+            found[MEMORY_VIEWS] = "{}"
         return found
 
     def changes(self) -> Iterator[Placed]:

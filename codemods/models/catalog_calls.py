@@ -6,7 +6,7 @@ from ..index.project import Project
 from ..index.syntax import all_nodes, argument, call_of, dict_items, enclosing, parent
 from .family import Family
 from .keys import is_store, keyed_use
-from .vocabulary import DEFAULT_NETWORK, RECURRENT_NETWORK
+from .vocabulary import CORE_WRAPPERS, DEFAULT_NETWORK, RECURRENT_NETWORK
 
 _PARAMETERS = {"obs_space", "action_space", "num_outputs", "model_config", "framework", "name"}
 _NOT_WITH_LSTM = {"lstm_use_prev_action", "lstm_use_prev_reward", "_time_major"}
@@ -19,7 +19,7 @@ def block_for(family: Family, function: ast.expr) -> tuple[str, str] | None:
         return None
     given = argument(call, 3, "model_config")
     configured = {key for use in family.uses for key, value in use.options.items() if value}
-    if given is None or "use_lstm" in configured:
+    if given is None or configured & CORE_WRAPPERS.keys():
         return None
     enabled = _enabled_near(family.project, given)
     if enabled & {"custom_model", "use_attention"}:

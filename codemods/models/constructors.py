@@ -20,7 +20,7 @@ from ..index.syntax import (
     within,
 )
 from .family import Family
-from .vocabulary import Q_MODEL, TORCH_MODULE, OldBase, fits, old_base
+from .vocabulary import GTRXL, Q_MODEL, TORCH_MODULE, OldBase, fits, old_base
 
 FIVE = ("obs_space", "action_space", "num_outputs", "model_config", "name")
 Target = OldBase | ast.FunctionDef | Literal["torch"]
@@ -46,6 +46,8 @@ class BaseCall:
         if isinstance(self.target, ast.FunctionDef):
             parameter = parameter_for(self.target, role)
             name = parameter.arg if parameter else role
+        elif self.target is GTRXL and role == "obs_space":
+            name = "observation_space"
         return argument(self.call, index + (not self.through_super), name)
 
     def is_unchanged(self, role: str) -> bool:
@@ -169,6 +171,7 @@ class Constructors:
                     return None
                 names.add(key)
         target = onward[0].target
+        names |= target.keywords if isinstance(target, OldBase) else set()
         below = self.accepted(target if isinstance(target, ast.FunctionDef) else None, depth + 1)
         return None if below is None else frozenset(names | below)
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ..engine.findings import Where
 from ..index.flow import Unknown
+from .vocabulary import CORE_WRAPPERS
 
 
 @dataclass(eq=False)
@@ -37,6 +38,11 @@ class ModelUse:
     """False under `_disable_preprocessor_api`, or with `preprocessor_pref=None`."""
     env: ast.expr | str | None = None
     """A single-agent config's environment, if its spaces reach the model unchanged."""
+
+    @property
+    def cores(self) -> dict[str, Any]:
+        """`use_lstm` and `use_attention`, if they may be set."""
+        return {key: self.options[key] for key in CORE_WRAPPERS if self.options.get(key)}
 
 
 @dataclass(frozen=True)

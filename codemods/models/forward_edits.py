@@ -76,15 +76,15 @@ class ForwardEdits:
                 "forward",
                 root,
                 recurrent=model.is_recurrent,
+                memory=model.has_memory,
                 keeps_last_output=model.keeps_last_output,
                 values=values,
                 **variables,
             )
         ]
         if model.is_recurrent and not listed_state(model):
-            parts.insert(
-                0, render(model, "initial_state", root, needs_default=not own["get_initial_state"])
-            )
+            given = {"needs_default": not own["get_initial_state"], "memory": model.has_memory}
+            parts.insert(0, render(model, "initial_state", root, **given))
         if model.project.options.action_columns == "all":
             parts.append(render(model, "action_columns", root))
         if model.has_loss:
@@ -237,6 +237,8 @@ class ForwardEdits:
     ) -> Split | None:
         critic = self._critic
         if critic is None or self._model.has_loss or len(positional_parameters(critic)) != 1:
+            return None
+        if self._model.has_memory:  # Its values for the advantages need whole passes.
             return None
         if "embeddings" in local_names(critic):
             return None

@@ -15,6 +15,8 @@ def listed_state(model: Model) -> ast.FunctionDef | None:
     methods = family.methods("get_initial_state")
     if len(methods) != 1 or [parent(methods[0])] != family.roots or not model.is_recurrent:
         return None
+    if model.has_memory:
+        return None
     is_called = family.constructions or family.accesses.get("get_initial_state")
     is_plain = all(map(model.is_override, methods[0].decorator_list))
     return methods[0] if is_plain and not is_called else None

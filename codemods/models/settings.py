@@ -17,6 +17,7 @@ from .vocabulary import (
     ADDED_KEYS,
     COMMON_DEFAULTS,
     DEFAULT_NETWORK,
+    GTRXL,
     NETWORK_OPTIONS,
     NETWORKS,
     Q_MODEL,
@@ -134,12 +135,13 @@ class Settings:
         accepted = self._constructors.accepted(self._constructors.of(cls))
         if use.custom_complete and not use.custom:
             return False
-        lstm = use.options.get("use_lstm", False)
-        if use.by_dotted_path or self._is_under_q_heads(use) or (lstm and lstm is not UNKNOWN):
+        is_wrapped = any(value is not UNKNOWN for value in use.cores.values())
+        if use.by_dotted_path or self._is_under_q_heads(use) or is_wrapped:
             return True
         if accepted is not None and not use.custom.keys() <= accepted:
             return True if use.custom_complete else None
-        certain = use.options_complete and not lstm and (accepted is None or use.custom_complete)
+        is_bare = use.options_complete and not use.cores
+        certain = is_bare and (accepted is None or use.custom_complete)
         return False if certain and use.algorithm else None
 
     def _is_under_q_heads(self, use: ModelUse) -> bool:
@@ -171,6 +173,8 @@ class Settings:
         found = []
         if any(use.options.get("use_lstm") or not use.options_complete for use in uses):
             found.append(f"{OWN}.get({quoted('use_lstm', near)})")
+        if any("use_attention" in use.cores for use in uses):
+            found.append(f"{OWN}.get({quoted('use_attention', near)})")
         if Q_MODEL not in self._family.old_bases and any(
             use.algorithm in ("DQN", None) for use in uses
         ):
@@ -218,6 +222,7 @@ class Settings:
         if not self.inlined or self.attribute_accesses or any(b.layers for b in family.old_bases):
             return False
         stock = [name for name, made in NETWORKS.items() if made != DEFAULT_NETWORK]
+        stock.remove(GTRXL.pattern)  # It reads `max_seq_len`.
         for holder in self.holders:
             call = parent(outer) if isinstance(outer := parent(holder), ast.keyword) else outer
             if isinstance(call, ast.Call) and project.names.matches(call.func, *stock):

@@ -278,7 +278,7 @@ class SetupEdits:
             return
         module, this = module_of(call), positional_parameters(base.constructor)[0].arg
         arguments = [*call.args[not base.through_super :], *call.keywords]
-        if target.layers and hidden is not None:
+        if target.layers and not target.keywords and hidden is not None:
             arguments = [node for node in arguments if getattr(node, "arg", "") is not None]
         starts = [module.start(node) for node in arguments]
         passed = code_between(min(starts), max(map(module.end, arguments))) if arguments else ""

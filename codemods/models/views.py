@@ -8,6 +8,7 @@ from ..index.flow import UNKNOWN
 from ..index.syntax import argument, call_of, dict_items, is_read, parent, statement_of
 from .family import Family
 from .keys import is_store, key_of, keyed_use
+from .memory import Memory
 from .vocabulary import VIEW_REQUIREMENT
 
 HISTORY = block("history_view", "History")
@@ -23,8 +24,11 @@ class Views:
         self.lookback: int | None = 1
         self.reads_own_view = False
         self.changes: list[tuple[ast.AST, Change]] = []
+        self.memory = Memory(family)
+        self.changes += self.memory.changes
         for access in family.own_accesses.get("view_requirements", ()):
-            self._access(access)
+            if access not in self.memory.handled:
+                self._access(access)
         for access in family.accesses.get("inference_view_requirements", ()):
             self._refuse(access, "This name is from before Ray 1.2. Use `view_requirements`.")
 

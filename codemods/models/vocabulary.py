@@ -15,12 +15,25 @@ class OldBase(NamedTuple):
     pattern: str
     layers: tuple[str, str] | None = None
     """The block and the mixin that hold the network's layers."""
+    keywords: frozenset[str] = frozenset()
+    """What its constructor takes beyond the usual five."""
 
 
 PLAIN = OldBase("ray.rllib.*.TorchModelV2")
 RECURRENT = OldBase("ray.rllib.models.torch.*RecurrentNetwork")
 Q_MODEL = OldBase("ray.rllib.*.DQNTorchModel")
+GTRXL = OldBase(
+    "ray.rllib.models.torch.*GTrXLNet",
+    ("gtrxl", "GTrXLLayers"),
+    frozenset(
+        """
+        num_transformer_units attention_dim num_heads memory_inference memory_training head_dim
+        position_wise_mlp_dim init_gru_gate_bias
+        """.split()
+    ),
+)
 OLD_BASES = (
+    GTRXL,
     PLAIN,
     RECURRENT,
     Q_MODEL,
@@ -57,6 +70,7 @@ NETWORKS = {
     "ray.rllib.models.torch.*FullyConnectedNetwork": ("fcnet", "FullyConnectedNetwork"),
     "ray.rllib.models.torch.*VisionNetwork": ("visionnet", "VisionNetwork"),
     "ray.rllib.models.torch.*ComplexInputNetwork": ("complex_input_net", "ComplexInputNetwork"),
+    GTRXL.pattern: ("gtrxl", "GTrXLNet"),
     "ray.rllib.*ModelCatalog.get_model_v2": DEFAULT_NETWORK,
 }
 NETWORK_OPTIONS = (
@@ -76,12 +90,24 @@ DROP_INS = {
     "ray.rllib.models.preprocessors.TupleFlatteningPreprocessor": _ARRAY_PREPROCESSOR,
     "ray.rllib.models.preprocessors.OneHotPreprocessor": _ARRAY_PREPROCESSOR,
     "ray.rllib.*.add_time_dimension": ("time_axis", "add_time_dimension"),
+    "ray.rllib.models.torch.modules.*GRUGate": ("gru_gate", "GRUGate"),
+    "ray.rllib.models.torch.modules.*SkipConnection": ("skip_connection", "SkipConnection"),
+    "ray.rllib.models.torch.modules.*RelativeMultiHeadAttention": (
+        "relative_attention",
+        "RelativeMultiHeadAttention",
+    ),
     "ray.rllib.models.*MODEL_DEFAULTS": ("model_defaults", "MODEL_DEFAULTS"),
 }
 # Names that the old modules merely pass on.
 TYPE_NAMES = ("ModelConfigDict", "TensorType", "TensorStructType")
 FLATTEN = "ray.rllib.models.modelv2.flatten"
 VIEW_REQUIREMENT = "ray.rllib.*.ViewRequirement"
+MEMORY_VIEWS = "memory_views"
+CORE_WRAPPERS = {
+    "use_lstm": ("lstm", "with_lstm"),
+    "use_attention": ("attention", "with_attention"),
+}
+"""The options that put a recurrent core and new heads on top of a model."""
 
 RUN_POLICY, RUN_CRITIC, INITIAL_STATE, BUILD = (
     "_run_policy",
@@ -106,15 +132,16 @@ RESERVED = frozenset(
     get_inference_action_dist_cls get_exploration_action_dist_cls get_train_action_dist_cls
     get_ctor_args_and_kwargs get_metadata get_checkpointable_components as_multi_rl_module
     save_to_path restore_from_path from_checkpoint _is_setup _is_stateful _catalog_ctor_error
-    history keywords _run_policy _run_critic _initial_state _build
+    history memory_views keywords _run_policy _run_critic _initial_state _build
     """.split()
 )
 
-# What the wrappers for DQN's heads, target networks and the LSTM keep there.
+# What the wrappers for DQN's heads, target networks, the LSTM and attention keep there.
 RESERVED_BY_WRAPPERS = frozenset(
     """
     noisy epsilon_schedule compute_q_values _q_layer _q_support _run_lstm _lstm_extras
     forward_target make_target_networks get_target_network_pairs _target_network
+    _run_attention _earlier_steps
     """.split()
 )
 

@@ -9,6 +9,7 @@ import numpy as np
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.algorithms.callbacks import DefaultCallbacks
+from ray.rllib.evaluation.collectors.agent_collector import AgentCollector
 from ray.rllib.utils.from_config import from_config
 from ray.rllib.utils.replay_buffers import ReplayBuffer
 from torch import nn
@@ -70,6 +71,17 @@ def _use_old_buffer(config: AlgorithmConfig) -> None:
                 buffer.setdefault(f"prioritized_replay_{key}", buffer.pop(key))
 
 
+def has_memory(views: dict[str, Any]) -> bool:
+    return any(name.startswith("state_in_") and view.shift_from for name, view in views.items())
+
+
+def late_columns(views: dict[str, Any]) -> list[str]:
+    """Beside an attention memory, the old sampler reads these one step too far back."""
+    wanted = (name for name in ("actions", "rewards") if f"prev_{name}" in views)
+    read = [name for name in wanted if views[f"prev_{name}"].used_for_compute_actions]
+    return read if has_memory(views) else []
+
+
 @contextlib.contextmanager
 def old_stack_repaired() -> Iterator[None]:
     """Works around what no longer runs in today's old stack."""
@@ -85,7 +97,15 @@ def old_stack_repaired() -> Iterator[None]:
         options = config.get("replay_buffer_config")
         return from_config(ReplayBuffer, options) if options else None
 
+    start_episode = AgentCollector.add_init_obs
+
+    def start_in_step(self: Any, *args: Any, **kwargs: Any) -> None:
+        start_episode(self, *args, **kwargs)
+        for column in () if self.training else late_columns(self.view_requirements):
+            self._prepare_for_data_cols_with_dummy_values(column)
+
     with (
+        mock.patch.object(AgentCollector, "add_init_obs", start_in_step),
         mock.patch.object(nn.RNNBase, "__init__", make_rnn_with_int),
         mock.patch.object(Algorithm, "_create_local_replay_buffer_if_necessary", make_buffer),
     ):

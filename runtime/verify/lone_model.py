@@ -13,6 +13,7 @@ from ray.rllib.models import ModelCatalog
 from ray.rllib.models.modelv2 import ModelV2
 
 from ...codemods.engine.blocks import assemble
+from ...codemods.models.vocabulary import CORE_WRAPPERS
 from ...templates import Templates
 from ..intercept import training_intercepted
 from ..loading import as_config, attribute, import_source, split_spec
@@ -57,14 +58,15 @@ def _with_module(config: Any, cls: Any, options: dict, request: Request) -> Algo
         custom = options.get("custom_model_config", {})
         options = {**options, **{key: value for key, value in custom.items() if key in quoted}}
     algorithm = config.algo_class.__name__
-    if options.get("use_lstm") and "get_initial_state" not in source:
-        cls = _blocks("lstm").with_lstm(cls)
+    cores = [wrapper for option, wrapper in CORE_WRAPPERS.items() if options.get(option)]
+    for name, wrapper in cores if "get_initial_state" not in source else ():
+        cls = getattr(_blocks(name), wrapper)(cls)
     if algorithm == "DQN" and not issubclass(cls, QNetAPI):
         name = "noisy_q_heads" if options.get("noisy") else "q_heads"
         cls = getattr(_blocks(name), f"with_{name}")(cls)
     if algorithm == "APPO" and not issubclass(cls, TargetNetworkAPI):
         cls = _blocks("target_network").with_target_network(cls)
-    if "history" in source or options.get("use_lstm"):
+    if "history" in source or cores:
         history = _blocks("history").AddHistory
         config.env_runners(
             env_to_module_connector=lambda *_: history(), episode_lookback_horizon=request.steps

@@ -74,11 +74,12 @@ class _PolicyCheck:
             fresh = self._values(_select(self.batch, chosen), None)
         self._judge(f"learner {self.pair.scores}", chosen, (old.logits, new.logits, ""))
         if old.values is not None and fresh is not None:
+            fresh = self._real_steps(fresh).reshape(-1)
             self._judge(
                 "Q-values" if self.pair.algorithm == "SAC" else "values",
                 chosen,
                 (old.values, new.values, ""),
-                (old.values, self._real_steps(fresh).reshape(-1), "only without `embeddings`"),
+                (self._values_for_advantages(fresh), fresh, "only without `embeddings`"),
             )
         if old.distribution:
             gaps = [
@@ -89,6 +90,17 @@ class _PolicyCheck:
         trained = self._outputs(chosen, training=True)
         self._check_extra_loss(trained)
         self._check_gradients(trained)
+
+    def _values_for_advantages(self, new: torch.Tensor) -> np.ndarray | None:
+        """An attention network sees further back in training than it did while sampling."""
+        sampled, trained = self.old.sampled_values, self.old.evaluating.values
+        if sampled is None:
+            return trained
+        if self.pair.gap(trained, new).equal and not self.pair.gap(sampled, new).equal:
+            detail = "the advantages now come from the longer memory that the loss sees"
+            self._report("values", "note", detail)
+            return trained
+        return sampled
 
     def _report(self, name: str, result: Any, detail: str) -> None:
         self.pair.report.add(self.policy, name, result, detail)

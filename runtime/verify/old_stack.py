@@ -44,6 +44,11 @@ def record(config: AlgorithmConfig, request: Request) -> Recording:
     for name in settings.not_comparable(config):
         recording.unchecked.append((None, name, "the new stack has nothing to compare it with"))
 
+    for name, policy in run.worker.policy_map.items():
+        if local.late_columns(policy.view_requirements):
+            reason = "the old sampler gave them a step late; it was made to agree with its training"
+            recording.unchecked.append((name, "earlier actions and rewards", reason))
+
     if idle := [name for name in run.rollout.models if name not in run.rollout.batches]:
         # For example opponents that join a league later.
         try:
@@ -137,6 +142,7 @@ class _OldRun:
             training_options=training_options(network),
             max_seq_len=policy.config["model"]["max_seq_len"] if policy.is_recurrent() else None,
             has_values=self.algorithm != "DQN" and policy.config.get("beta") != 0,
+            has_memory=local.has_memory(policy.view_requirements),
             own_policy_class=None if is_builtin else type(policy).__name__,
             own_training_methods=[
                 method

@@ -58,6 +58,7 @@ class TrainBatch:
     layers: dict[str, tuple[np.ndarray, np.ndarray]]  # Input and output, in calling order.
     agrees_with_sampler: bool
     takes_padding: bool  # Whether it runs on sequences of several lengths at once.
+    sampled_values: np.ndarray | None  # With attention, these gave the advantages, not the above.
 
 
 @dataclass
@@ -70,6 +71,7 @@ class Model:
     has_values: bool
     own_policy_class: str | None
     own_training_methods: list[str]  # Of that class.
+    has_memory: bool = False  # Whether a state is a window of several steps.
 
 
 @dataclass

@@ -44,7 +44,7 @@ def test_under_partial_the_gap_fails_loudly(code, tmp_path):
 @pytest.mark.parametrize(
     ("setting", "code"),
     [
-        ("'model': {'use_attention': True}", "RM332"),
+        ("'model': {'use_attention': True, 'use_lstm': True}", "RM332"),
         ("'model': {'custom_model': 'unheard_of'}", "RM332"),
         ("'model': {'custom_preprocessor': 'mine'}", "RM332"),
         ("'horizon': 5, 'soft_horizon': True", "RM313"),

@@ -48,7 +48,7 @@ CASES = [
     ("RM206", {"method": "value_function = lambda self: 0"}),
     ("RM206", {"forward": 'getattr(self, "model_config")'}),
     ("RM206", {"imports": "from ray.rllib.utils.spaces.repeated import Repeated", "init": "assert Repeated"}),
-    ("RM206", {"imports": "from ray.rllib.models.torch.attention_net import GTrXLNet", "init": "self.core = GTrXLNet()"}),
+    ("RM205", {"imports": "from ray.rllib.models.torch.attention_net import GTrXLNet", "init": "self.core = GTrXLNet()"}),
     ("RM206", {"init": 'self.core = ModelCatalog.get_model_v2(obs_space, action_space, 2, {"use_attention": True})'}),
     ("RM206", {"init": "self.config = 1", "forward": 'getattr(self, "config")'}),
     ("RM207", {"method": STATE, "options": '"use_lstm": True'}),

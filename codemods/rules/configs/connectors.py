@@ -2,6 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.editor import is_plain
+from ...configs.model_options import EARLIER_STEPS, Variant
 from ...configs.model_plan import Mode, ModelPlan, model_plans
 from ...configs.model_text import ports
 from ...configs.rewrites import beside, blocker, dropped, is_searched, movable_runs, moved, only
@@ -91,9 +92,18 @@ def _needs_history(plan: ModelPlan | None) -> bool:
         extras = any(map(variant.may_enable, ("lstm_use_prev_action", "lstm_use_prev_reward")))
         if extras and variant.may_enable("use_lstm"):
             return True
+        if _attended_steps(variant):
+            return True
         if plan and any(port.history for port in ports(plan, variant)):
             return True
     return False
+
+
+def _attended_steps(variant: Variant) -> list[int]:
+    """How many earlier actions and rewards `use_attention` reads."""
+    keys = [key for key in EARLIER_STEPS if variant.attends and variant.may_enable(key)]
+    counts = (variant.constant(key) for key in keys)
+    return [count if isinstance(count, int) else _GENEROUS for count in counts]
 
 
 def _counts_steps(plan: ModelPlan) -> bool:
@@ -111,6 +121,7 @@ def _lookback(plan: ModelPlan) -> Iterator[Finding]:
         for port in ports(plan, variant)
         if port.history
     ]
+    wanted += (count for variant in plan.variants for count in _attended_steps(variant))
     if max(wanted, default=1) > 1 and not run.find(key):
         message = "The module reads further back than episodes keep by default."
         yield from beside(run, plan.site, key, str(max(wanted)), message)

@@ -6,9 +6,9 @@ from ...configs.rewrites import blocker, movable_runs, only
 from ...engine.findings import Finding, Stage, rule
 from ...index.flow import UNKNOWN
 from ...index.project import Project
+from ...models.vocabulary import CORE_WRAPPERS
 
 _UNSUPPORTED = {
-    "use_attention": "Add the attention layers to the module itself.",
     "custom_preprocessor": "Move its work to an environment wrapper or a connector.",
     "_time_major": "Batches are always batch-major now: transpose inside the module.",
 }
@@ -17,8 +17,8 @@ _UNSUPPORTED = {
 @rule(
     "RM332",
     Stage.TWO,
-    before='config.training(model={"use_attention": True})',
-    after="config.rl_module(rl_module_spec=RLModuleSpec(module_class=Transformer))",
+    before='config.training(model={"_time_major": True})',
+    after="config.rl_module(rl_module_spec=RLModuleSpec(module_class=TimeMajorNet))",
 )
 def unmovable_model(project: Project) -> Iterator[Finding]:
     """A model setting has no counterpart, or names a class that is not in the project.
@@ -66,11 +66,25 @@ def _of_variant(plan: ModelPlan, variant: Variant) -> Iterator[Finding]:
         if plan.sub_models or distribution.text is None:
             message = "The module now picks its distribution. Wrap it in `with_distribution`."
             yield blocker(run, entry.name, message)
-    if run.algorithm in ("DQN", "SAC") and variant.constant("use_lstm"):
-        for entry in variant.entries("use_lstm"):
-            yield blocker(
-                run, entry.name, f"{run.algorithm} did not train through time. Delete it."
+    cores = list(filter(variant.constant, CORE_WRAPPERS))
+    for entry in (entry for key in cores for entry in variant.entries(key)):
+        if run.algorithm in ("DQN", "SAC"):
+            message = f"{run.algorithm} did not train through time. Delete it."
+            yield blocker(run, entry.name, message)
+        elif entry.key == "use_attention" and run.on_new_stack:
+            message = "RLlib's default module has no attention. Wrap a class in `with_attention`."
+            yield blocker(run, entry.name, message)
+        elif entry.key == "use_attention" and all(
+            variant.constant(k) is True for k in CORE_WRAPPERS
+        ):
+            message = "The old stack refused `use_attention` beside `use_lstm`. Delete one."
+            yield blocker(run, entry.name, message)
+    for entry, choice in variant.models if cores else ():
+        if choice.by_dotted_path:
+            message = (
+                f"The old stack ignored `{cores[0]}` for a class named by its path. Delete it."
             )
+            yield blocker(run, entry.name, message)
     if run.algorithm == "DQN" and run.constant("noisy") is UNKNOWN:
         message = "Noisy layers need another module class. Give `noisy` one plain value."
         yield blocker(run, run.find("noisy")[0].name, message)

@@ -15,8 +15,8 @@ def dropped_options(project: Project) -> Iterator[Finding]:
     """Options that the old stack dropped stay dropped.
 
     It passed `custom_model_config` as keywords only if the constructor took every one, and never
-    under `use_lstm`, under DQN's heads, or to a class named by its path. `setup` does the same;
-    delete that check to let the options take effect.
+    under `use_lstm`, `use_attention` or DQN's heads, or to a class named by its path. `setup` does
+    the same; delete that check to let the options take effect.
     """
     for family, model in models(project).items():
         for use, certain in model.settings.dropping_uses.items():

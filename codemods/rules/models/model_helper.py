@@ -16,6 +16,7 @@ from ...models.surroundings import unit_around
 from ...models.vocabulary import (
     DEFAULT_NETWORK,
     DROP_INS,
+    GTRXL,
     TF_BASES,
     old_base,
 )
@@ -45,10 +46,10 @@ def model_helper(project: Project) -> Iterator[Finding]:
             family = next(filter(None, map(by_class.get, classes)), None)
             if family and old_base(project.names.qualified(node)) and _names_a_base(node):
                 continue
+            if family is None and (target == DEFAULT_NETWORK or pattern == GTRXL.pattern):
+                continue  # These depend on what the model around them does.
             chosen = target
-            if target == DEFAULT_NETWORK:
-                if family is None:
-                    continue
+            if family and target == DEFAULT_NETWORK:
                 chosen = block_for(family, node) or target
             unit = family.models[:1] if family else unit_around(project, node)
             if unit:

@@ -8,6 +8,7 @@ from ...models.contract import ModelUse
 from ...models.family import blocked
 from ...models.model import Model, models
 from ...models.vocabulary import (
+    CORE_WRAPPERS,
     RECURRENT,
 )
 
@@ -23,8 +24,8 @@ _WITH_CRITIC = ("PPO", "APPO", "IMPALA")
 def model_option(project: Project) -> Iterator[Finding]:
     """A config's option or algorithm conflicts with the model class.
 
-    `use_lstm` wraps a model without a state; around a recurrent one, the old stack dropped its
-    keywords and its state.
+    `use_lstm` and `use_attention` wrap a model without a state; around a recurrent one, the old
+    stack dropped its keywords and its state.
     """
     for family, model in models(project).items():
         name = family.roots[0].name
@@ -54,24 +55,23 @@ def _conflicts(model: Model, use: ModelUse, name: str) -> Iterator[str]:
     classes = model.project.classes
     own = [cls for cls in use.classes if cls in model.family.models]
     has_state = model.is_recurrent and any(classes.method(cls, "get_initial_state") for cls in own)
-    if use.options.get("use_lstm") is True and has_state:
-        yield (
-            f"`use_lstm` adds an LSTM around `{name}`, which has a state of its own; the old stack "
-            "then ignored that state and dropped its keywords. Remove `use_lstm`."
-        )
-    is_bare = use.options_complete and not {"use_lstm", "use_attention"} & use.options.keys()
+    for option, value in use.cores.items() if has_state or model.has_memory else ():
+        if value is True:
+            yield (
+                f"`{option}` adds a recurrent core around `{name}`, which has a state of its own; "
+                "the old stack then ignored that state and dropped its keywords. Remove it."
+            )
+    is_bare = use.options_complete and not CORE_WRAPPERS.keys() & use.options.keys()
     if use.algorithm in _WITH_CRITIC and is_bare and own == use.classes and not model.has_critic:
         yield f"{use.algorithm} needs a critic, and `{name}` has no `value_function`. Write one."
     if use.algorithm in ("DQN", "SAC") and (
-        model.has_history or RECURRENT in model.family.old_bases
+        model.has_history or model.has_memory or RECURRENT in model.family.old_bases
     ):
         yield (
             f"{use.algorithm} gives a module neither a state nor past steps on the new stack. "
             "Stack frames in the env."
         )
-    if model.family.methods("custom_loss") and (
-        use.algorithm in ("DQN", "SAC") or use.options.get("use_lstm")
-    ):
+    if model.family.methods("custom_loss") and (use.algorithm in ("DQN", "SAC") or use.cores):
         yield (
             f"`custom_loss` of `{name}` converts only where the class is the whole policy. Add the "
             "loss in a Learner subclass."

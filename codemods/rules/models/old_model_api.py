@@ -54,7 +54,7 @@ _HANDLED_HOOKS = {"__init__", "forward", "value_function"}
 def old_model_api(project: Project) -> Iterator[Finding]:
     """A model uses a part of the old model API that has no exact replacement.
 
-    Examples are RLlib's attention networks, `Repeated` observations and `from_batch`.
+    Examples are RLlib's wrapper classes, `Repeated` observations and `from_batch`.
     """
     for family, model in models(project).items():
         attributes = Attributes(model)
@@ -102,6 +102,8 @@ def _asked_of_networks(model: Model) -> Iterator[Finding]:
     for node, name in model.family.references:
         call = call_of(node) if fits(name, *NETWORKS) else None
         for outer in map(parent, project.flow.uses(call) if call else ()):
+            if outer in model.views.memory.handled:
+                continue
             if isinstance(outer, ast.Attribute) and outer.attr in _NOT_IN_NETWORKS:
                 message = f"The network's replacement has no `{outer.attr}`. Do without it."
                 yield blocked(model.family, outer, message)
@@ -169,12 +171,9 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
         return None
     if isinstance(outer, ast.Call) and last_name(outer) == "super":
         return None
-    attention = (
-        " The new stack has no attention network."
-        if "attention" in name or ".modules." in name
-        else ""
-    )
+    if last == "AttentionWrapper":
+        return "Only `use_attention` converts this wrapper. Set that, or build a `GTrXLNet`."
     return (
-        f"`{last}` belongs to the old stack and has no replacement.{attention} Write it in plain "
-        "torch, then run again."
+        f"`{last}` belongs to the old stack and has no replacement. Write it in plain torch, then "
+        "run again."
     )

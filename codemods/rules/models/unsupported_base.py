@@ -7,7 +7,7 @@ from ...index.syntax import (
     last_name,
 )
 from ...models.family import Family, blocked, defines_hooks, families
-from ...models.vocabulary import OTHER_TORCH_BASES, TF_BASES, TORCH_MODULE, fits, old_base
+from ...models.vocabulary import GTRXL, OTHER_TORCH_BASES, TF_BASES, TORCH_MODULE, fits, old_base
 
 _ADVICE = {
     "SACTorchModel": (
@@ -17,10 +17,7 @@ _ADVICE = {
     "DDPGTorchModel": (
         "Ray no longer has DDPG; SAC is the off-policy algorithm for continuous actions."
     ),
-    "GTrXLNet": "The new stack has no attention network: write it as a stateful TorchRLModule.",
-    "AttentionWrapper": (
-        "The new stack has no attention network: write it as a stateful TorchRLModule."
-    ),
+    "AttentionWrapper": "Set `use_attention`, or build a `GTrXLNet` in the model: both convert.",
 }
 _HARMLESS = ("object", "abc.ABC", "typing.Generic", *TORCH_MODULE)
 
@@ -28,7 +25,7 @@ _HARMLESS = ("object", "abc.ABC", "typing.Generic", *TORCH_MODULE)
 @rule(
     "RM202",
     Stage.TWO,
-    before="class Net(GTrXLNet): ...",
+    before="class Net(SACTorchModel): ...",
     after="class Net(TorchRLModule, ValueFunctionAPI): ...",
 )
 def unsupported_base(project: Project) -> Iterator[Finding]:
@@ -61,6 +58,12 @@ def unsupported_base(project: Project) -> Iterator[Finding]:
                         f"project, or port `{cls.name}` by hand."
                     )
                     yield blocked(family, node, message)
+            if GTRXL in family.bases_of(cls) and not project.classes.method(cls, "__init__"):
+                message = (
+                    f"`{cls.name}` gets its options through `GTrXLNet`'s constructor. Give it an "
+                    "`__init__` that passes them on, then run again."
+                )
+                yield blocked(family, cls, message)
         yield from _shared_mixins(project, family)
 
 
