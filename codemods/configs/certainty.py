@@ -12,6 +12,7 @@ from ..index.syntax import (
     ancestors,
     block_of,
     dict_items,
+    last_name,
     module_of,
     parent,
     statement_of,
@@ -80,6 +81,13 @@ def _covers(project: Project, settings: Settings, entry: Entry, base: ast.expr |
         return False
     if scope is scope_of(base):
         return conditions(entry.holder) <= conditions(base)
+    is_launched = any(last_name(fork) not in ("copy", "deepcopy") for fork in settings.forks)
+    if (
+        isinstance(scope, ast.Module)
+        and module_of(base) is not module_of(scope)
+        and not is_launched
+    ):
+        return False  # Whatever loads config modules may pick the base's own.
     root = receiver
     while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
         root = root.func if isinstance(root, ast.Call) else root.value

@@ -37,7 +37,13 @@ def added_to(project: Project, member: ast.AST) -> list[Collection]:
 
 
 def collections(project: Project, container: ast.AST) -> list[Collection]:
-    found = [_collection(project, origin) for origin in project.flow.origins(container, _inputs)]
+    """Those that the container can be, and those that are unpacked into them."""
+    origins = project.flow.origins(container, _inputs)
+    for origin in origins:  # Grows on the way.
+        unpacked = (e.value for e in getattr(origin, "elts", ()) if isinstance(e, ast.Starred))
+        for value in unpacked:
+            origins += [o for o in project.flow.origins(value, _inputs) if o not in origins]
+    found = [_collection(project, origin) for origin in origins]
     return [] if None in found else list(filter(None, found))
 
 
@@ -54,6 +60,8 @@ def _inputs(node: ast.AST) -> list[ast.AST] | None:
 
 def _outputs(node: ast.AST) -> list[ast.AST]:
     outer = parent(node)
+    if isinstance(outer, ast.Starred) and isinstance(parent(outer), ast.List | ast.Tuple):
+        return [parent(outer)]
     return [outer] if node in (_inputs(outer) or ()) else []
 
 
@@ -61,7 +69,7 @@ def _outputs(node: ast.AST) -> list[ast.AST]:
 def _collection(project: Project, origin: ast.AST) -> Collection | None:
     items = dict_items(origin)
     if isinstance(origin, ast.List | ast.Tuple) and is_read(origin):
-        found = Collection(list(origin.elts))
+        found = Collection([e for e in origin.elts if not isinstance(e, ast.Starred)])
     elif isinstance(origin, ast.ListComp | ast.GeneratorExp):
         found = Collection([origin.elt])
     elif isinstance(origin, ast.DictComp):
@@ -91,7 +99,7 @@ def _collection(project: Project, origin: ast.AST) -> Collection | None:
                 found.readers.append(outer)
         elif not is_mapping:
             found.readers += _loop_variables(use, paired=False)
-    return None if any(isinstance(m, ast.Starred) for m in found.members) else found
+    return found
 
 
 def _loop_variables(iterable: ast.AST, paired: bool) -> list[ast.AST]:

@@ -15,6 +15,8 @@ POSITIONAL = {
 }
 TRANSLATOR = "new_settings"
 """The block that translates untraced settings when they arrive."""
+SAVED = "saved_settings"
+"""The block that lets only a saved config of the new stack through."""
 SWITCHES = POSITIONAL["api_stack"]
 HALF_WAY_SWITCHES = ("_enable_new_api_stack", "_enable_rl_module_api", "_enable_learner_api")
 

@@ -8,7 +8,7 @@ from ..index.project import Project, fact, remembered
 from ..index.scopes import definitions, scope_of
 from ..index.syntax import ancestors, is_read, last_name, module_of, parent, within
 from .editor import builder_today, chain_end, is_plain
-from .keys import BUILDERS, RENAMED, UNCHANGED, canonical
+from .keys import BUILDERS, RENAMED, TRANSLATOR, UNCHANGED, canonical
 from .known_keys import may_be_rllibs
 from .outside import is_saved_config, keys_shown
 from .run import Run
@@ -71,6 +71,9 @@ def _translation(project: Project, run: Run) -> tuple[list[Overlay], set[ast.AST
     covered, open_ = set[ast.AST](), set(own.unseen) - {entry.holder for entry in stores}
     alone = len(given) + len(stores) == 1
     for place, settings in given.items():
+        if last_name(place) == TRANSLATOR:  # An earlier run under `--partial` put it there.
+            covered.add(place)
+            continue
         shown = _keys_in(project, settings)
         refused = set() if place in inner else _refused(run, place, alone)
         overlay = Overlay(place, _kept(run, place, shown), refused)
@@ -96,7 +99,7 @@ def _can_translate(run: Run) -> bool:
     return (
         run.algorithm in _ALGORITHMS
         and bool(run.settings.bases)
-        and bool(run.find("model") or run.model.entries or run.policies.config.find("model"))
+        and run.shows_model
         and not any(isinstance(count, int | float) and count > 1 for count in gpus)
     )
 

@@ -15,7 +15,7 @@ from .algorithms import ANY, REMOVED, algorithm_class, algorithm_of_package
 from .certainty import always_set
 from .editor import editor, is_plain
 from .environments import Environment, environment_of
-from .keys import HALF_WAY_SWITCHES, SWITCHES, TELLING_ALGORITHM, UNCHANGED, canonical
+from .keys import HALF_WAY_SWITCHES, SAVED, SWITCHES, TELLING_ALGORITHM, UNCHANGED, canonical
 from .launches import Launch, Trainable, named_algorithms, trainables_of
 from .policies import Policies, policies_in
 from .settings import Entry, Form, Settings, merged
@@ -104,6 +104,10 @@ class Run:
     @cached_property
     def model(self) -> Settings:
         return self.inside("model")
+
+    @property
+    def shows_model(self) -> bool:
+        return bool(self.find("model") or self.model.entries or self.policies.config.find("model"))
 
     @cached_property
     def policies(self) -> Policies:
@@ -203,6 +207,8 @@ class Run:
     def on_new_stack(self) -> bool:
         """Whether it shows that it is meant for the new stack. Many a config shows neither."""
         if self.algorithm in ("DreamerV3", "IQL"):  # They never ran on the old one.
+            return True
+        if any(last_name(node) == SAVED for node in self.settings.opaque):
             return True
         if self.pinned or self.model.find("custom_model"):
             return False

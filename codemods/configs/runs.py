@@ -18,15 +18,16 @@ from ..index.syntax import (
     module_of,
     parent,
     returns,
-    text_of,
 )
 from .algorithms import algorithm_class
 from .files.known import data_files
-from .files.separate import in_data, of_same_experiment, separated, untraced_experiments
+from .files.separate import of_same_experiment, separated, untraced_experiments
 from .keys import BUILDER_OF, TELLING, canonical
 from .launches import Launch, launches, trainables_of
 from .links import is_linked
+from .loose import with_a_model
 from .run import Run
+from .saved import saved_configs
 from .settings import Settings, merged
 from .tracing import tracer
 
@@ -61,21 +62,6 @@ def _roots(project: Project) -> Iterator[ast.AST]:
                 keys = (canonical(keyword.arg or "") for keyword in call.keywords)
                 if any(key in BUILDER_OF for key in keys) and not project.flow.callees(call):
                     yield call
-
-
-def _unlaunched(project: Project) -> Iterator[ast.AST]:
-    """Dicts of the shape `{"model": {"custom_model": ...}}`, which only RLlib reads."""
-    for node in project.strings("custom_model"):
-        model = parent(node)
-        if isinstance(model, ast.Dict) and node in model.keys:
-            for use in project.flow.uses(model):
-                items = dict_items(parent(use)) or []
-                if ("model", use) in items and any(key in TELLING for key, _ in items):
-                    yield parent(use)
-    for node in project.strings("rl_module_spec", "_model_config"):  # The same after the move.
-        keys = {key for key, _ in dict_items(parent(node)) or ()}
-        if text_of(node) in keys and keys & TELLING and not in_data(node):
-            yield parent(node)
 
 
 def _whole_configs(project: Project, seen: set[ast.AST]) -> Iterator[Settings]:
@@ -148,6 +134,7 @@ def runs(project: Project) -> list[Run]:
     trace = tracer(project).trace
     traced: list[tuple[Settings, list[Launch]]] = []
     _connect_algorithm_configs(project)
+    saved_configs(project)
     for group in _sharing_origins(project):
         held = [node for launch in group for node in _algorithm_configs(project, launch.call)]
         mutations = [node for launch in group for node in launch.mutations]
@@ -166,7 +153,9 @@ def runs(project: Project) -> list[Run]:
     inner = (s for run in found for s in (run.settings, run.evaluation, run.policies.config))
     seen = {node for settings in inner for node in settings.nodes}
     loose = [
-        (trace([node]), []) for node in dict.fromkeys(_unlaunched(project)) if node not in seen
+        (trace([node]), [])
+        for node in dict.fromkeys(with_a_model(project, seen))
+        if node not in seen
     ]
     if not found or any(run.settings.opaque for run in found):
         loose += ((s, []) for s in _whole_configs(project, seen) if not s.reads)

@@ -18,7 +18,7 @@ from ..index.syntax import (
     text_of,
 )
 from .algorithms import algorithm_class
-from .collected import added_to, taken_from
+from .collected import added_to, collections, taken_from
 from .indirect import passed_indirectly
 from .keys import BUILDERS, RETURNS_CONFIG
 from .settings import Form, Settings
@@ -41,6 +41,7 @@ class Tracer:
         self._elements: dict[ast.AST, list[ast.AST]] = {}
         self._made_at: dict[ast.AST, list[ast.expr]] = {}
         self._objects: dict[tuple[ast.AST, ...], bool] = {}
+        self._gathered: dict[ast.AST, list[ast.AST]] = {}
         self._detoured: set[ast.AST] = set()
         self._depth = 0
 
@@ -171,6 +172,8 @@ class Tracer:
             values = node.values[0]
         if values is None:
             return None
+        if gathered := collections(self.project, values):
+            return [member for one in gathered for member in one.members]
         origins = self._flow.origins(values)
         return [found for o in origins for found in getattr(o, "elts", None) or [o]]
 
@@ -183,6 +186,8 @@ class Tracer:
         if node not in self._detoured:
             self._detoured.add(node)
             self._connect_detours(node, found)
+        if node in self._gathered:
+            return self._gathered[node]
         return [*found, *self._before.get(node, ())] or self._looked_up(node)
 
     def _connect_detours(self, node: ast.AST, plain: list[ast.AST]) -> None:
@@ -194,7 +199,7 @@ class Tracer:
             (type(node) is ast.Subscript and not plain) if is_read(node) else type(node) is ast.Name
         ):
             for one in taken_from(self.project, node):
-                self._before.setdefault(node, []).extend(one.members)
+                self._gathered.setdefault(node, []).extend(one.members)
                 for member in one.members:
                     self._after.setdefault(member, []).extend(one.readers)
 
@@ -223,7 +228,15 @@ class Tracer:
             self._depth -= 1
             if outer.complete:
                 self._elements[node] = [e.value for e in outer.entries if e.key == key]
+                self._connect_readers(self._elements[node], outer, key)
         return self._elements[node]
+
+    def _connect_readers(self, values: list[ast.AST], outer: Settings, key: str) -> None:
+        """What is written through another `outer["config"]` lands in the same dict."""
+        reads = (read.node for read in outer.reads if read.key == key)
+        readers = [node for node in reads if isinstance(node, ast.Call) or is_read(node)]
+        for value in values:
+            self._after[value] = list(dict.fromkeys([*self._after.get(value, ()), *readers]))
 
     def key(self, node: ast.AST) -> str | None:
         value = self._flow.constant(node)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..index.scopes import definitions
 from ..index.syntax import call_of, dict_items, is_name, is_read, last_name, parent, text_of
-from .keys import BUILDERS, POSITIONAL, RETURNS_CONFIG, TRANSLATOR
+from .keys import BUILDERS, POSITIONAL, RETURNS_CONFIG, SAVED, TRANSLATOR
 from .settings import Entry, Form, Read, Settings
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Walk:
                 and isinstance(parent(node), ast.AugAssign)
             ):
                 stack += ((earlier, is_part) for earlier in definitions(node))
-            elif isinstance(node, ast.Call) and last_name(node) == TRANSLATOR:
+            elif isinstance(node, ast.Call) and last_name(node) in (TRANSLATOR, SAVED):
                 found.opaque.append(node)  # Its insides would join all the configs that use it.
             elif callers := tracer.keyword_callers(node):
                 for call, keywords in callers:

@@ -1,7 +1,8 @@
 """Configs that reach RLlib through collections, processes, fixtures and other algorithms."""
 
 import pytest
-from support.configs import migrate_script
+from support.configs import migrate_script, project
+from support.migration import migrate
 
 CONFIG = '{"env": Counter, "num_sgd_iter": 3, "model": {"custom_model": Net}}'
 TRAIN = "import functools, multiprocessing, pytest, ray\ndef train(n, config): PPO(config=config)\n"
@@ -20,6 +21,8 @@ WAYS = [
     "all = {}\nall['a'] = CONFIG\nfor n, one in all.items(): train(n, one)",
     "all = []\nall.append(CONFIG)\nfor a in all: a['num_sgd_iter'] = 4\nfor b in all: train(1, b)",
     "@pytest.fixture\ndef small(): return CONFIG\ndef test_it(small): train(1, small)",
+    "all = {'rl': CONFIG}\nall.update(n=1)\nall['rl']['num_sgd_iter'] = 4\ntrain(1, all['rl'])",
+    "some = []\nsome.append(CONFIG)\nfor one in [*some, CONFIG]: train(1, one)",
     "first = PPO(config=CONFIG)\ntrain(1, first.get_config())",
 ]
 
@@ -49,3 +52,35 @@ def test_an_unseen_one_is_reported(way):
 def test_a_neighbour_in_the_loop_is_left_alone():
     loop = f"for loader, one in zip([{{'num_workers': 2}}], [{CONFIG}]): train(loader, one)"
     assert "{'num_workers': 2}" in migrate_script(TRAIN + loop).text
+
+
+MODULES = {
+    "start.py": """
+        import importlib, sys
+        from ray import tune
+        tune.run("PPO", config=importlib.import_module(sys.argv[1]).CFG["rl"])
+    """,
+    "base.py": """
+        from worlds import Counter
+        CFG = {"rl": {"env": Counter, "framework": "torch", "num_sgd_iter": 2, "model": {}}}
+        CFG.update(stop=3)
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'CFG["rl"]["model"]["custom_model"] = Net',
+        'CFG["rl"]["model"] = grid_search([{"custom_model": Net} for _ in range(2)])',
+        'wide = deepcopy({"custom_model": Net})\nCFG["rl"]["model"] = grid_search([wide, {}])',
+        'some = []\nsome.append({"custom_model": Net})\nCFG["rl"]["model"] = grid_search([*some])',
+    ],
+)
+def test_a_config_module_that_is_loaded_by_name(lines, load):
+    head = "from copy import deepcopy\nfrom ray.tune import grid_search\nfrom base import CFG\n"
+    done = migrate({**project(f'{head}{lines}\nconfig = CFG["rl"]'), **MODULES})
+    assert [(report.code, report.path) for report in done.manual] == [("RM321", "start.py")]
+    config = load(done.files)
+    assert config.num_epochs == 2 and config.rl_module_spec.module_class
+    assert "Net" in str(config._model_config) and not config.model["custom_model"]

@@ -140,7 +140,7 @@ def test_options_of_the_scripts_own_pass(moved):
             {"lr_schedule": SCHEDULE},
         ),
         (
-            'config = SACConfig().environment(Counter).training(model={"fcnet_hiddens": [4]}, **given)',
+            'config = SACConfig().training(model={"fcnet_hiddens": [4]}, **given)',
             {"train_batch_size": 8},
         ),
         (OBJECT % "PPO" + "config.update_from_dict(given)", {"env": "CartPole-v1"}),

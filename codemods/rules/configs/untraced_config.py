@@ -3,10 +3,11 @@ from collections.abc import Iterator
 
 from ...configs.certainty import literal
 from ...configs.editor import bracketed
-from ...configs.keys import TRANSLATOR
+from ...configs.keys import SAVED, TRANSLATOR
 from ...configs.overlays import Overlay, builder_of, overlays, untranslated
 from ...configs.rewrites import blocker, movable_runs
 from ...configs.runs import Run, runs
+from ...configs.saved import saved_configs
 from ...engine.edits import block, code, operand, rename, replace
 from ...engine.findings import Finding, Stage, automatic, manual, note, rule
 from ...index.project import Project
@@ -36,7 +37,15 @@ def untraced_config(project: Project) -> Iterator[Finding]:
     for run in moving:
         for overlay in overlays(run):
             yield from _translated(run, shared[overlay.place])
-        for node in (unseen := untranslated(run)):
+        unseen = untranslated(run)
+        for load in filter(run.settings.holds, saved_configs(project)):
+            if run.shows_model:
+                message = "A saved config must now come from a run on the new stack."
+                changes = [replace(load, f"{block(SAVED, SAVED)}({code(load)})")]
+                yield automatic(load, message, changes, [run.anchor])
+            else:  # Nothing in it would tell its stack.
+                unseen.append(load)
+        for node in unseen:
             message = (
                 "Settings from here go into an RLlib config, and their keys cannot be traced. "
                 "Check them for old keys, then silence this finding: see `explain RM321`."
