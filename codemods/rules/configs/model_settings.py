@@ -1,6 +1,7 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.certainty import literal
 from ...configs.editor import Later, can_place, chain_end, editor, rename_key, respell, together
 from ...configs.model_options import Variant
 from ...configs.model_plan import Mode, ModelPlan, model_plans, unpacking_call
@@ -33,7 +34,9 @@ from ...engine.edits import (
 )
 from ...engine.findings import Finding, Link, Stage, automatic, link, rule
 from ...index.project import Project
-from ...index.syntax import dict_items, last_name, module_of, parent, source_of
+from ...index.syntax import all_nodes, dict_items, is_read, last_name, module_of, parent, source_of
+from ...models.vocabulary import COMMON_DEFAULTS
+from ..inference.roles import built_configs
 
 _SPEC, _OPTIONS = "rl_module_spec", "model_config"
 _MOVED = "Model settings now go to `rl_module`."
@@ -208,6 +211,22 @@ def _options(plan: ModelPlan) -> Iterator[Finding]:
         if any(map(tracer(run.project).is_root, run.settings.bases)) and top.model.complete:
             unset = {read.key for read in top.model.reads if not top.entries(read.key)}
             yield from lost_reads(run, top.model, *unset)
+        else:
+            yield from _defaults_of_built(plan)
+
+
+def _defaults_of_built(plan: ModelPlan) -> Iterator[Finding]:
+    """`algo.config["model"]` held the defaults, even where the config was a plain dict."""
+    run, built = plan.run, set(built_configs(plan.run.project))
+    for read in plan.top.model.reads:
+        node = read.node
+        if not isinstance(node, ast.Subscript) or not is_read(node) or plan.top.entries(read.key):
+            continue
+        owners = (getattr(one, "value", None) for one in all_nodes(node.value))
+        if read.key in COMMON_DEFAULTS and not built.isdisjoint(owners):
+            default = literal(COMMON_DEFAULTS[read.key], node)
+            text = f"{operand(node.value)}.get({code(node.slice)}, {default})"
+            yield automatic(node, _MOVED, [replace(node, text)], [run.anchor])
 
 
 def _taken_out(plan: ModelPlan, call: ast.Call, added: dict[str, str]) -> Finding:

@@ -9,6 +9,8 @@ from ...configs.settings import Entry
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
 from ...index.syntax import is_read
+from .adam_epsilon import KEY as EPSILON
+from .adam_epsilon import keeps_epsilon
 from .lapsed_entries import is_read_by_user, lapsed_entries
 
 
@@ -45,6 +47,8 @@ def old_stack_key(project: Project) -> Iterator[Finding]:
             if not harmless:
                 yield _unsupported(run, entry, row, "no longer exists")
         for entry, row, harmless in lapsed_entries(run, OLD_STACK_ONLY):
+            if entry.setting == EPSILON and keeps_epsilon(run):
+                continue
             if harmless:
                 if is_old(run) and not row.still_read and not is_read_by_user(run.layers, entry):
                     yield dropped(run, entry, f"The new stack has no use for `{entry.key}`.")

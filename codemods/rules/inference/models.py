@@ -20,6 +20,7 @@ from ...index.syntax import (
 from ...models.vocabulary import HOOKS, RESERVED
 from ..results.owners import Owners, Unconvertible, is_generated
 from .members import method_around, methods, models, stores
+from .model_calls import called_model
 
 _READS = ("state_dict", "parameters", "named_parameters", "modules", "named_modules", "children")
 _READS += ("named_children", "buffers", "named_buffers", "eval", "training", "__class__")
@@ -41,7 +42,10 @@ def model_use(
         outer = parent(use)
         if is_generated(use) or not isinstance(use, ast.expr):
             continue
-        if isinstance(outer, ast.Attribute):
+        runs_it = call_of(use) or getattr(outer, "attr", None) in ("forward", "value_function")
+        if runs_it and (change := called_model(project, use, owners)):
+            yield change
+        elif isinstance(outer, ast.Attribute):
             yield from _attribute(project, outer, owners, fetched)
         elif call_of(use):
             raise Unconvertible(f"The model is called. {_ADVICE}")
@@ -69,10 +73,17 @@ def _attribute(
         owners.have_custom_models and _is_own(project, node.attr, node, fetched)
     ):
         raise Unconvertible(f"The model's `{node.attr}` is used. {_ADVICE}")
-    elif call and (call.args or call.keywords) and methods(project, node.attr):
+    elif call and (call.args or call.keywords) and _may_compute(project, node.attr):
         raise Unconvertible(f"The model's `{node.attr}` is given inputs. {_ADVICE}")
     elif is_changed(project, node):
         raise Unconvertible("Training would not see a change to the env runner's module.")
+
+
+def _may_compute(project: Project, name: str) -> bool:
+    """Whether a method of that name does more with the model than, say, to save its weights."""
+    selves = (method.args.args[0] for method in methods(project, name) if method.args.args)
+    uses = (use for own in selves for use in project.names.references(own))
+    return any(getattr(parent(use), "attr", None) not in _READS for use in uses)
 
 
 def _is_own(project: Project, name: str, site: ast.AST, fetched: list[str]) -> bool:
@@ -112,7 +123,7 @@ def _only_looks(
             return False
         places = set(map(method_around, stores(project, member.attr)))
         allowed = {"__init__", *(() if in_hook else ("forward", "forward_rnn"))}
-        if member.attr not in fetched and (not places or places - allowed):
+        if member.attr not in (*fetched, *_READS) and (not places or places - allowed):
             return False
         if is_changed(project, member):
             return False

@@ -28,6 +28,7 @@ from .snapshots import copies_state, is_in_snapshot, snapshots
 
 _ACTIONS = ("compute_single_action", "compute_actions", "compute_actions_from_input_dict")
 _KEPT = ("get_initial_state", "is_recurrent", "get_weights", "set_weights", "action_space")
+_KEPT += ("device",)
 _RESCALING = ("clip_action", "unsquash_action")
 _EXPORTS = ("export_model", "export_checkpoint", "import_model_from_h5")
 _QUIET = ("print", "type", "str", "repr", "bool", "len", "list", "dict", "isinstance")

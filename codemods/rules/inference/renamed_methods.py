@@ -20,6 +20,11 @@ _GONE = {
     "foreach_worker_with_index": "Use `foreach_env_runner` and the runner's `worker_index`.",
     "foreach_worker_with_id": "Use `foreach_env_runner` and the runner's `worker_index`.",
 }
+_GONE_FROM_ALGORITHMS = {
+    "save_to_object": "Use `get_state`.",
+    "restore_from_object": "Use `set_state`.",
+    "_default_config": "Use `get_default_config()`.",
+}
 _NOW_KEYWORDS = ("prev_action", "prev_reward", "info", "policy_id", "full_fetch", "explore")
 _ONLY_OF_GROUPS = (*_GROUP_METHODS, *_GONE, "local_worker", "foreach_env", "foreach_policy")
 
@@ -44,6 +49,9 @@ def renamed_method(project: Project) -> Iterator[Finding]:
     for node in accesses(project, *_GONE):
         if _is_group(project, node):
             yield manual(node, f"`{node.attr}` is gone. {_GONE[node.attr]}")
+    for node in algorithm_attributes(project):
+        if (advice := _GONE_FROM_ALGORITHMS.get(node.attr)) and not project.flow.sources(node):
+            yield manual(node, f"`{node.attr}` is gone. {advice}")
 
 
 def _is_group(project: Project, method: ast.Attribute) -> bool:
@@ -71,6 +79,9 @@ def _renamed(project: Project) -> Iterator[tuple[ast.AST, list[Change]]]:
     for node in dict.fromkeys(groups):
         if isinstance(node, ast.Attribute):
             yield node, [rename(node, _GROUPS[node.attr])]
+    for node in algorithm_attributes(project):
+        if node.attr == "_evaluate" and not project.flow.sources(node):
+            yield node, [rename(node, "evaluate")]
     for node, _ in algorithm_calls(project, "compute_action"):
         yield node, [rename(node, "compute_single_action")]
     for name in "compute_action", "compute_single_action":

@@ -217,5 +217,10 @@ def algorithm_attributes(project: Project) -> list[ast.Attribute]:
     return [outer for outer in outers if isinstance(outer, ast.Attribute)]
 
 
+def built_configs(project: Project) -> list[ast.Attribute]:
+    """Each `algo.config`. It is an object that holds the defaults too, even if a dict was given."""
+    return [node for node in algorithm_attributes(project) if node.attr == "config"]
+
+
 def _names_algorithm(project: Project, parameter: ast.arg) -> bool:
     return parameter.annotation is not None and bool(trainables_of(project, parameter.annotation))

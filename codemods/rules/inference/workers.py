@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from ...engine.edits import block, code, replace
+from ...engine.edits import Change, block, code, operand, replace
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
-from ...index.syntax import call_of, last_name, parent
+from ...index.syntax import block_of, call_of, last_name, parent, statement_of
 from ..results.owners import Unconvertible, is_generated
 from ..results.values import step_from
 from .actions import as_function_call
@@ -44,9 +44,16 @@ def env_runner_access(project: Project) -> Iterator[Finding]:
             yield owners.manual(node, f"`{node.attr}` fails on the new stack. {advice}")
     for node in _runner_attributes(project):
         owners = found.owners(node.value)
+        if changes := _broadcast(project, node):
+            yield owners.automatic(node, "The weights now go to the learners too.", changes)
+            continue
         if node.attr in ("get_policy", "policy_map") and local_algorithm(node.value):
             continue
         algo, call = local_algorithm(node.value), call_of(node)
+        if algo and call and node.attr == "save" and _is_only_broadcast(project, call):
+            changes = [replace(call, f"{operand(algo)}.get_weights()")]
+            yield owners.automatic(node, "The weights are now the learners'.", changes)
+            continue
         if algo and call and node.attr in ("get_weights", "set_weights") and len(call.args) < 2:
             changes = [replace(node.value, code(algo))]
             if node.attr == "set_weights":
@@ -67,6 +74,57 @@ def env_runner_access(project: Project) -> Iterator[Finding]:
         except Unconvertible as problem:
             message = f"A worker's `{node.attr}` has no counterpart on the new stack. {problem}"
             yield owners.manual(node, message)
+
+
+def _broadcast(project: Project, method: ast.Attribute) -> list[Change]:
+    """`foreach_env_runner(lambda w: w.set_weights(x))` also set the policies that trained."""
+    call = call_of(method) if method.attr in ("set_weights", "restore") else None
+    function = parent(call) if call and len(call.args) == 1 and not call.keywords else None
+    if not call or not isinstance(function, ast.Lambda) or len(function.args.args) != 1:
+        return []
+    visit = parent(function)
+    match visit:
+        case ast.Call(
+            ast.Attribute(ast.Attribute(algo, "env_runner_group"), "foreach_env_runner"), [_], []
+        ) if len(project.names.references(function.args.args[0])) == 1:
+            given = call.args[0]
+            if method.attr == "set_weights" or _saved_state(project, given):
+                text = f"{block('set_weights', 'set_weights')}({code(algo)}, {code(given)})"
+                return [replace(visit, text)]
+    return []
+
+
+def _saved_state(project: Project, given: ast.expr) -> ast.Call | None:
+    """The local worker's `save()`, where the line above a broadcast only takes its weights."""
+
+    def stored(node: ast.AST) -> list[ast.AST] | None:
+        return getattr(node, "args", [])[:1] if _passes_through_ray(project, node) else None
+
+    statement = statement_of(given)
+    above = block_of(statement)[: block_of(statement).index(statement)][-1:]
+    match project.flow.origins(given, stored):
+        case [ast.Call(ast.Attribute(runner, "save")) as call] if local_algorithm(runner):
+            unfiltered = not roles(project).owners(runner).may_set("observation_filter", "NoFilter")
+            return call if unfiltered and [statement_of(call)] == above else None
+    return None
+
+
+def _passes_through_ray(project: Project, node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and project.names.matches(node.func, "ray.put", "ray.get")
+
+
+def _is_only_broadcast(project: Project, state: ast.Call) -> bool:
+    def onwards(node: ast.AST) -> list[ast.AST]:
+        return [parent(node)] if _passes_through_ray(project, parent(node)) else []
+
+    uses = project.flow.uses(state, onwards)
+    ends = [parent(use) for use in uses if not project.flow.sinks(use) and not onwards(use)]
+    return bool(ends) and all(
+        isinstance(end, ast.Call)
+        and isinstance(end.func, ast.Attribute)
+        and _broadcast(project, end.func)
+        for end in ends
+    )
 
 
 def _runner_attributes(project: Project) -> list[ast.Attribute]:

@@ -70,7 +70,8 @@ def rewrite_read(chain: Chain, stage: Stage) -> Iterator[Finding]:
             else owners.manual(chain.node, message)
         )
         return
-    changes = [replace(chain.node, text)]
+    is_statement = text == "pass" or text.endswith(", None)")  # A `del` that became a `pop`.
+    changes = [replace((is_statement and _deletion(chain)) or chain.node, text)]
     if isinstance(target, Gone):
         yield owners.automatic(chain.node, f"The result no longer holds {shown(path)}.", changes)
         return
@@ -106,10 +107,14 @@ def _is_fallback(chain: Chain, target: Moved | Gone) -> bool:
 
 
 def _only_discards(chain: Chain) -> bool:
-    """Whether the code takes a key out, if it is there, with no use for its value."""
+    """Whether the code takes a key out, with no use for its value."""
     last = chain.steps[-1]
-    dropped = last.how == "pop" and isinstance(parent(last.node), ast.Expr)
-    return dropped and last.default is not None
+    return bool(_deletion(chain)) or (last.how == "pop" and isinstance(parent(last.node), ast.Expr))
+
+
+def _deletion(chain: Chain) -> ast.Delete | None:
+    outer = parent(chain.node)
+    return outer if isinstance(outer, ast.Delete) and len(outer.targets) == 1 else None
 
 
 class _Writer:
@@ -132,6 +137,9 @@ class _Writer:
             whole = self.last.how in ("index", "get") and not self.chain.writes
             if whole or self.keys[-1] != "hist_stats":
                 return self._spelled(hist_stats=True)
+        may_lack = self.keys[-1:] and self.keys[-1] in ("hist_stats", *LATE)
+        if tidies and may_lack and _only_discards(self.chain) and not self.last.default:
+            return self._spelled(discards=True)
         if tidies and self._asks_if_evaluated():
             self.base = f"{block('fresh_results', 'fresh_results')}({code(self.chain.base)})"
             return self._spelled()
@@ -165,7 +173,7 @@ class _Writer:
     def _key(self, key: str) -> str:
         return code(key.node) if isinstance(key, Key) else quoted(key, self.chain.node)
 
-    def _spelled(self, hist_stats: bool = False) -> str:
+    def _spelled(self, hist_stats: bool = False, discards: bool = False) -> str:
         chain, how = self.chain, self.last.how
         if not self.keys:
             return {"in": "True", "not in": "False"}.get(
@@ -181,6 +189,8 @@ class _Writer:
         key = self._key(self.keys[-1])
         if hist_stats and self.keys[-1] == "hist_stats":
             return self._hist_stats(text)
+        if discards:
+            return f"{text}.pop({key}, None)"
         if how in ("in", "not in"):
             return f"{key} {how} {text}"
         if chain.writes:
