@@ -162,3 +162,13 @@ def test_an_old_argument_that_a_gap_reads_stays_defined():
     hooks = run(body, partial=True).files["hooks.py"]
     assert "def on_episode_end(self, *, episode, metrics_logger, policies=None, **kwargs)" in hooks
     assert "raise NotImplementedError" in hooks
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["super().__init__(legacy)", "DefaultCallbacks.__init__(self, legacy_callbacks_dict=None)"],
+)
+def test_the_base_class_gets_no_legacy_dict(call):
+    moved, scope = run(f"def __init__(self, legacy=None):\n    {call}\n    self.best = 3"), {}
+    exec(moved.files["hooks.py"], scope)
+    assert scope["Hooks"]().best == 3

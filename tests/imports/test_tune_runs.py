@@ -7,7 +7,7 @@ from support.imported import imported
 from support.migration import migrate
 
 SEARCH = """
-import tempfile
+import os, tempfile
 from ray import tune
 
 def search(folder):
@@ -17,11 +17,20 @@ def search(folder):
         with tempfile.TemporaryDirectory() as saved:
             tune.report({"score": 3}, checkpoint=tune.Checkpoint(saved))
 
-    analysis = tune.run(train, local_dir=folder, metric="score", mode="max", verbose=0)
+    class Watch(tune.Callback):
+        def on_trial_result(self, iteration, trials, trial, result, **info):
+            assert os.path.isdir(trial.logdir)
+
+    analysis = tune.run(
+        train, local_dir=folder, metric="score", mode="max", callbacks=[Watch()],
+        sync_config=tune.SyncConfig(syncer=None),
+    )
     best = analysis.get_best_trial()
     return {
         "folders": {analysis.best_logdir, analysis.get_best_logdir("score"), best.logdir},
         "checkpoints": {best.checkpoint.value, analysis.trials[0].checkpoint.dir_or_data},
+        "above": os.path.dirname(analysis.get_last_checkpoint()),
+        "of result": tune.ResultGrid(analysis).get_best_result().log_dir,
         "by trial": analysis.get_trial_checkpoints_paths(trial=best, metric="score"),
         "by folder": analysis.get_trial_checkpoints_paths(best.logdir),
         "scores": list(analysis.trial_dataframes[best.logdir]["score"]),
@@ -38,6 +47,7 @@ def test_reports_and_paths(ray_cluster, tmp_path):
     (folder,), (checkpoint,) = found["folders"], found["checkpoints"]
     assert Path(checkpoint).parent == Path(folder) and Path(checkpoint).is_dir()
     assert found["by trial"] == found["by folder"] == [(checkpoint, 3)]
+    assert found["above"] == found["of result"] == folder
     assert found["scores"] == [1, 2, 3]
 
 

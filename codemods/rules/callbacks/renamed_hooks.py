@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Iterator
 
-from ...engine.edits import Change, add_item, rename
+from ...engine.edits import Change, add_item, remove, rename
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.scopes import binders_in
-from ...index.syntax import all_nodes
+from ...index.syntax import all_nodes, last_name
 from .hooks import EPISODE_HOOKS, Hook, families
 
 _RENAMED_HOOKS = {"on_trainer_init": "on_algorithm_init"}
@@ -28,6 +28,7 @@ def renamed_hook(project: Project) -> Iterator[Finding]:
     """Hooks get `algorithm` in place of `trainer`, and more arguments than they used to.
 
     `on_trainer_init` is now `on_algorithm_init`; under its old name it is never called.
+    `DefaultCallbacks` itself takes no arguments.
     """
     for family in families(project):
         for hook in family.hooks:
@@ -39,6 +40,20 @@ def renamed_hook(project: Project) -> Iterator[Finding]:
             elif changes := list(_changes(project, hook, trainer)):
                 message = f"Brought the signature of `{hook.name}` up to date."
                 yield automatic(hook.function, message, changes, family.classes[:1])
+        for cls in family.classes:
+            for given in _legacy_arguments(project, cls):
+                message = "The base class no longer takes a dict of callback functions."
+                yield automatic(given, message, [remove(given)], family.classes[:1])
+
+
+def _legacy_arguments(project: Project, cls: ast.ClassDef) -> Iterator[ast.expr]:
+    """What a constructor passes on to Ray's, which took `legacy_callbacks_dict`."""
+    method = project.classes.method(cls, "__init__")
+    is_direct = all(project.names.matches(b, "ray.rllib.*DefaultCallbacks") for b in cls.bases)
+    for call in Hook("__init__", method).forwards if method and is_direct else ():
+        explicit = last_name(getattr(call.func, "value", call)) != "super"
+        given = [*call.args[explicit:], *(k.value for k in call.keywords if k.arg)]
+        yield from (node for node in given if isinstance(node, ast.Name | ast.Constant))
 
 
 def _changes(project: Project, hook: Hook, trainer: ast.arg | None) -> Iterator[Change]:

@@ -36,6 +36,7 @@ DROPPED = {
     RUN: (*_OF_THE_TUNE_LOOP, "global_checkpoint_period", "ray_auto_init", "sync_on_checkpoint"),
     RUN_EXPERIMENTS: _OF_THE_TUNE_LOOP,
     EXPERIMENT: ("sync_on_checkpoint",),
+    SYNC_CONFIG: ("sync_on_checkpoint",),
 }
 _SYNCING = dict.fromkeys(
     ("upload_dir", "sync_to_cloud", "sync_to_driver"),
@@ -52,7 +53,7 @@ GONE = {
     },
     RUN_EXPERIMENTS: {"search_alg": "Use `tune.Tuner`.", "trial_executor": "Remove it."},
     EXPERIMENT: {**_SYNCING, **_LOGGERS},
-    SYNC_CONFIG: _SYNCING,
+    SYNC_CONFIG: {**_SYNCING, "syncer": "Give Tune a `storage_filesystem`."},
 }
 
 

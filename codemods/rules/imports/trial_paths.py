@@ -5,10 +5,12 @@ from ...configs.launches import option_of
 from ...engine.edits import Change, Edit, block, code, rename, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
-from ...index.syntax import call_of, is_read, last_name, module_of, parent
+from ...index.syntax import call_of, enclosing, is_name, is_read, last_name, module_of, parent
+from ..inference.saved_path import needs_text
 from ..results.owners import is_generated
 
 _LISTER = "get_trial_checkpoints_paths"
+_CHECKPOINTS = ("get_best_checkpoint", "get_last_checkpoint")
 _TRIALS = ("get_best_trial", "best_trial", "trials")
 
 
@@ -23,7 +25,8 @@ def trial_paths(project: Project) -> Iterator[Finding]:
 
     The old members fail only once the training is over.
     """
-    names = (_LISTER, "best_logdir", "get_best_logdir", "logdir", "checkpoint")
+    names = (_LISTER, "best_logdir", "get_best_logdir", "logdir", "log_dir", "checkpoint")
+    names += _CHECKPOINTS
     for module in project.ray_modules:
         for node in (node for name in names for node in module.attributes.get(name, ())):
             if is_read(node) and not is_generated(node) and (changes := _changes(project, node)):
@@ -37,9 +40,18 @@ def _changes(project: Project, node: ast.Attribute) -> list[Change]:
     member = "trial_id" if is_key else "path"
     if node.attr == "checkpoint":
         is_path = getattr(outer, "attr", None) in ("value", "dir_or_data")
-        return [rename(outer, "path")] if is_path and _is_trial(project, node.value) else []
-    if node.attr == "logdir":
-        return [rename(node, member)] if _is_trial(project, node.value) else []
+        is_path = is_path and _comes_from(project, node.value, _TRIALS)
+        return [rename(outer, "path")] if is_path else []
+    if node.attr == "logdir" and _is_running_trial(project, node.value):
+        return [rename(node, "local_path")]
+    if node.attr in ("logdir", "log_dir"):
+        sources = _TRIALS if node.attr == "logdir" else ("get_best_result",)
+        return [rename(node, member)] if _comes_from(project, node.value, sources) else []
+    if node.attr in _CHECKPOINTS:
+        whole = call or node
+        uses = map(parent, project.flow.uses(whole))
+        is_text = any(needs_text(project, use) for use in uses) and not project.flow.sources(whole)
+        return [replace(whole, f"{code(whole)}.path")] if is_text else []
     stores = (other for other in module_of(node).attributes[node.attr] if not is_read(other))
     is_option = node.attr == "best_logdir" and option_of(node)
     if (
@@ -59,11 +71,19 @@ def _changes(project: Project, node: ast.Attribute) -> list[Change]:
     return [replace(call, f"{block('trial_checkpoints', _LISTER)}({given})")]
 
 
-def _is_trial(project: Project, node: ast.AST) -> bool:
+def _is_running_trial(project: Project, node: ast.AST) -> bool:
+    """As Tune's callbacks get it."""
+    cls = enclosing(node, ast.ClassDef)
+    return bool(
+        is_name(node, "trial") and cls and project.classes.inherits(cls, "ray.tune.*Callback")
+    )
+
+
+def _comes_from(project: Project, node: ast.AST, sources: tuple[str, ...]) -> bool:
     def is_taken(origin: ast.AST) -> bool:
         loop = parent(origin)
         if isinstance(loop, ast.For | ast.comprehension) and loop.target is origin:
             origin = loop.iter
-        return last_name(origin.value if isinstance(origin, ast.Subscript) else origin) in _TRIALS
+        return last_name(origin.value if isinstance(origin, ast.Subscript) else origin) in sources
 
     return all(map(is_taken, project.flow.origins(node)))

@@ -82,7 +82,7 @@ def _predates_one_folder(project: Project, method: ast.Attribute, outers: list[a
     if any(name.partition(".")[0] == "gym" for name in imported):
         if not project.files.holding("gymnasium"):
             return True
-    return any(_needs_text(project, outer) for outer in outers)
+    return any(needs_text(project, outer) for outer in outers)
 
 
 def _may_overwrite(project: Project, method: ast.Attribute, call: ast.Call) -> bool:
@@ -102,7 +102,7 @@ def _may_overwrite(project: Project, method: ast.Attribute, call: ast.Call) -> b
     return fixed and not keys.isdisjoint(("num_rollout_workers", "num_workers"))
 
 
-def _needs_text(project: Project, outer: ast.AST) -> bool:
+def needs_text(project: Project, outer: ast.AST) -> bool:
     """Whether this fails on the result object, which `save` has returned since Ray 2.7."""
     if isinstance(outer, ast.Call):
         takes_path = last_name(outer) in ("open", "write", "Path")
@@ -116,4 +116,4 @@ def _takes_text(project: Project, outer: ast.AST) -> bool:
     shows = last_name(outer) in ("print", "format", "str", "info", "from_checkpoint")
     if isinstance(outer, ast.FormattedValue | ast.BinOp) or (isinstance(outer, ast.Call) and shows):
         return True
-    return _needs_text(project, outer)
+    return needs_text(project, outer)
