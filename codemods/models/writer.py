@@ -35,6 +35,7 @@ def render(model: Model, template: str, near: ast.AST, **variables: Any) -> str:
         ValueFunctionAPI=VALUE_API,
         SelfSupervisedLossAPI=LOSS_API,
         Sequences=block("sequences", "Sequences"),
+        central=model.has_central_critic,
         **variables,
     )
     return text.rstrip("\n")

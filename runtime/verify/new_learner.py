@@ -25,6 +25,7 @@ from .steady import fixed_noise
 # Gradients are sums over the batch, and gather more rounding than outputs do.
 _GRADIENT_SLACK = 10
 _PER_SEQUENCE = (Columns.STATE_IN, Columns.SEQ_LENS, "next_state_in")
+_CRITIC_INPUTS = "critic_inputs"
 
 
 def check_learner(pair: Pair, episodes: list[Any]) -> None:
@@ -55,6 +56,7 @@ def check_learner(pair: Pair, episodes: list[Any]) -> None:
 class _PolicyCheck:
     def __init__(self, pair: Pair, policy: str, batch: dict) -> None:
         self.pair, self.policy, self.batch = pair, policy, batch
+        self.critic_inputs = batch.pop(_CRITIC_INPUTS, None)
         self.module = pair.on_learner(policy)
         self.model, self.old = pair.old.models[policy], pair.old.batches[policy]
         self.links = match_weights(self.model.weights, self.module).links
@@ -81,6 +83,10 @@ class _PolicyCheck:
                 (old.values, new.values, ""),
                 (self._values_for_advantages(fresh), fresh, "only without `embeddings`"),
             )
+        if self.critic_inputs is not None and self.old.sampled_values is not None:
+            central = self._values({**self.batch, _CRITIC_INPUTS: self.critic_inputs}, None)
+            found = self.pair.gap(self.old.sampled_values, as_array(central)[chosen])
+            self.pair.judge(self.policy, "central values", [(found, "in the critic or its inputs")])
         if old.distribution:
             gaps = [
                 (self.pair.gap(value, new.distribution[name]), f"in {name}()")
@@ -94,7 +100,7 @@ class _PolicyCheck:
     def _values_for_advantages(self, new: torch.Tensor) -> np.ndarray | None:
         """An attention network sees further back in training than it did while sampling."""
         sampled, trained = self.old.sampled_values, self.old.evaluating.values
-        if sampled is None:
+        if sampled is None or not self.model.has_memory:
             return trained
         if self.pair.gap(trained, new).equal and not self.pair.gap(sampled, new).equal:
             detail = "the advantages now come from the longer memory that the loss sees"

@@ -84,6 +84,8 @@ def _build(
     config.disable_env_checking = True
     if rollout.stand_in is not None:
         use_stand_in(config, rollout.stand_in, rollout.acting or [])
+    if add_inputs := getattr(config.algo_class, "with_critic_inputs", None):
+        config = add_inputs(config)  # As the `CentralCritic` block does when the algorithm starts.
     runner_class = MultiAgentEnvRunner if config.is_multi_agent else SingleAgentEnvRunner
     with (
         mock.patch.object(RLModuleSpec, "build", seeded(RLModuleSpec.build)),

@@ -64,7 +64,7 @@ def train_batch(
         layers=layers,
         agrees_with_sampler=agrees,
         takes_padding=len(batches) == 1 or _takes_padding(policy, chunks),
-        sampled_values=columns.get(SampleBatch.VF_PREDS) if model.has_memory else None,
+        sampled_values=columns.get(SampleBatch.VF_PREDS),
     )
 
 

@@ -58,7 +58,7 @@ class TrainBatch:
     layers: dict[str, tuple[np.ndarray, np.ndarray]]  # Input and output, in calling order.
     agrees_with_sampler: bool
     takes_padding: bool  # Whether it runs on sequences of several lengths at once.
-    sampled_values: np.ndarray | None  # With attention, these gave the advantages, not the above.
+    sampled_values: np.ndarray | None  # What the advantages were estimated from.
 
 
 @dataclass

@@ -8,6 +8,7 @@ from ...configs.runs import Run, runs
 from ...configs.scripts import is_untrained, obstacles, policy_subclasses
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
+from ...models.central.algorithm import central_algorithms, converted_algorithms
 from .algorithm_places import algorithm_places
 
 _OLD_HOOKS = ("get_default_policy_class", "execution_plan", "_init", "_policy_class")
@@ -17,6 +18,8 @@ _OLD_HOOKS += ("_default_config", "_make_workers")
 def _changes_training(run: Run, custom: ast.AST | None) -> bool:
     if not isinstance(custom, ast.ClassDef):
         return custom is not None
+    if any(custom is one.cls for one in converted_algorithms(run.project)):
+        return False
     hooks = (*_OLD_HOOKS, "training_step") if is_old(run) else _OLD_HOOKS
     return any(run.project.classes.member(custom, name) for name in hooks)
 
@@ -36,13 +39,14 @@ def custom_policy(project: Project) -> Iterator[Finding]:
     for run in runs(project):
         if run.on_new_stack or (run.algorithms and set(run.algorithms) <= set(REMOVED)):
             continue
-        for where in dict.fromkeys(
-            w for w, t in algorithm_places(run) if _changes_training(run, t.custom)
-        ):
+        own = {w: t.custom for w, t in algorithm_places(run) if _changes_training(run, t.custom)}
+        for where, custom in own.items():
+            central = central_algorithms(project).get(custom)
             message = (
                 "This algorithm has its own policy or training step, written for the old stack. "
                 "Port the loss to a `Learner`, and pass that as `learner_class`."
             )
+            message += f" It does not convert as a central critic: {central}." if central else ""
             yield blocker(run, where, message)
         for policy in run.policies.specs:
             given = policy.policy_class

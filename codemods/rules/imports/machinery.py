@@ -8,6 +8,7 @@ from ...engine.findings import Finding, Stage, manual, rule
 from ...index.module import Module
 from ...index.project import Project, fact
 from ...index.syntax import enclosing, last_name, module_of, parent
+from ...models.central.algorithm import converted_algorithms
 from ...models.class_edits import is_annotation
 from .dead import removed_algorithm
 from .dependents import units_needing
@@ -96,6 +97,8 @@ def _is_really_used(project: Project, node: ast.expr, name: str) -> bool:
     outer, owner = parent(node), project.names.qualified(getattr(node, "value", node))
     if isinstance(node, ast.Attribute) and _row(owner or "") is not None:
         return False  # The owner is the use.
+    if any(algorithm.replaces(node) for algorithm in converted_algorithms(project)):
+        return False
     if is_annotation(node) or getattr(outer, "attr", None) == "from_checkpoint":
         return False
     if name.endswith(".Policy") and last_name(enclosing(node, ast.Call) or node) == "isinstance":

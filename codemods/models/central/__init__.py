@@ -1,0 +1,1 @@
+"""Recognises a PPO subclass whose policy swaps in a centralised critic."""
