@@ -13,7 +13,7 @@ from .attributes import members
 from .declared import Declared
 from .kinds import MULTI_AGENT, has_other_base
 from .old_api import own_method
-from .reach import has_other_trainers, reach, runs_using
+from .reach import reach, runs_using, shares_a_class
 from .unlisted import unlisted_agents
 
 _SPACES = ("observation_space", "action_space")
@@ -37,7 +37,7 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
     them. That cannot serve an observation filter or connectors of your own: such runs wait for you.
     """
     classes = project.subclasses_of(MULTI_AGENT)
-    shared = reach(project).held if classes and has_other_trainers(project) else ()
+    shared = reach(project).held if classes and shares_a_class(project) else ()
     plans: dict[ast.FunctionDef, tuple[ast.ClassDef, list[str]]] = {}
     for cls in classes:
         runs = runs_using(project, cls)

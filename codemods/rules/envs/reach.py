@@ -101,7 +101,7 @@ def reach(project: Project) -> Reach:
             if _is_game(project, call, traced):
                 found.games += traced.classes
     found.stacks += (traced for traced in _traces(project).values() if traced.wrapped)
-    found.foreign = set(code_of(project, _foreign_arguments(project)))
+    found.foreign = _foreign_code(project)
     families = _families(project, roots)
     found.shared = [cls for f in families if not found.foreign.isdisjoint(f) for cls in f]
     held = _held_with(project, found, families)
@@ -182,15 +182,22 @@ def _shapes_the_api(project: Project, cls: ast.ClassDef) -> bool:
     return has_env_base(project, cls) or any(methods)
 
 
-def has_other_trainers(project: Project) -> bool:
-    return bool(project.files.importing(*OTHER_TRAINERS))
+@fact
+def _foreign_code(project: Project) -> set[ast.AST]:
+    is_imported = project.files.importing(*OTHER_TRAINERS)
+    return set(code_of(project, _foreign_arguments(project) if is_imported else ()))
+
+
+def shares_a_class(project: Project) -> bool:
+    """Whether another training library is given one of the project's environments."""
+    return ast.ClassDef in map(type, _foreign_code(project))
 
 
 def _foreign_arguments(project: Project) -> list[ast.AST]:
     """What is passed to Stable-Baselines and its like, and the classes that it can hold."""
     found: list[ast.AST] = []
     patterns = [f"{package}.*" for package in OTHER_TRAINERS]
-    for module in project.mentioning(*OTHER_TRAINERS) if has_other_trainers(project) else ():
+    for module in project.mentioning(*OTHER_TRAINERS):
         for call in module.nodes(ast.Call):
             if project.names.matches(call.func, *patterns):
                 for given in (*call.args, *(keyword.value for keyword in call.keywords)):
