@@ -77,20 +77,29 @@ def _traces(project: Project) -> dict[ast.expr, Traced]:
 
 
 @fact
-def reach(project: Project) -> Reach:
-    found = Reach()
-    roots = project.subclasses_of(MULTI_AGENT)
-    roots = [cls for cls in roots if is_env(project, cls)]
+def _lookups(project: Project) -> dict[ast.expr, list[ast.ClassDef]]:
+    """A creator that cannot be followed can give any environment that its code names."""
+    found = {}
     for creator, traced in _traces(project).items():
-        roots += traced.classes
         if not traced.classes and _is_lookup(project, creator, traced):
-            # A lookup that cannot be followed can give any environment that its code names.
-            named = [n for n in code_of(project, [creator]) if isinstance(n, ast.ClassDef)]
-            roots += (named := [cls for cls in named if has_env_base(project, cls)])
-            if not named:
-                found.untraced.append(creator)
-    roots = list(dict.fromkeys(roots))
-    given = list(roots)
+            named = (n for n in code_of(project, [creator]) if isinstance(n, ast.ClassDef))
+            found[creator] = [cls for cls in named if has_env_base(project, cls)]
+    return found
+
+
+@fact
+def handed_over(project: Project) -> list[ast.ClassDef]:
+    """The classes that RLlib may be given. Far cheaper than `reach`, which narrows them down."""
+    found = [cls for cls in project.subclasses_of(MULTI_AGENT) if is_env(project, cls)]
+    for creator, traced in _traces(project).items():
+        found += traced.classes or _lookups(project).get(creator, ())
+    return list(dict.fromkeys(found))
+
+
+@fact
+def reach(project: Project) -> Reach:
+    found = Reach(untraced=[creator for creator, named in _lookups(project).items() if not named])
+    roots = list(handed_over(project))
     code = code_of(project, [*creators(project), *roots])
     calls = dict.fromkeys(call for part in code for call in calls_in(project, part))
     around = _wrapping_calls(project, project.classes.descendants(*roots))
@@ -107,7 +116,7 @@ def reach(project: Project) -> Reach:
     held = _held_with(project, found, families)
     found.families = [family for family in families if held.isdisjoint(family)]
     found.classes = [cls for family in found.families for cls in family]
-    found.given = [cls for cls in given if cls in found.classes]
+    found.given = [cls for cls in handed_over(project) if cls in found.classes]
     found.code = {*code, *code_of(project, found.classes)}.difference(held)
     found.held = held
     found.modules = _dependent_modules(project, found)

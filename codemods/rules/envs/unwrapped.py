@@ -9,7 +9,7 @@ from ...index.syntax import is_name, last_name, parent, returns, self_parameter,
 from ..results.owners import is_generated
 from .attributes import members
 from .kinds import is_wrapper, trace
-from .reach import reach, runs_using
+from .reach import handed_over, reach, runs_using
 
 _NAME = "unwrapped"
 
@@ -29,11 +29,12 @@ def own_unwrapped(project: Project) -> Iterator[Finding]:
     """
     defined = (p for p in project.files.holding(_NAME) if f"def {_NAME}" in project.files.text(p))
     users: dict[ast.FunctionDef, list[ast.ClassDef]] = {}
-    for cls in reach(project).given if any(defined) else ():
+    for cls in handed_over(project) if any(defined) else ():
         method = project.classes.method(cls, _NAME)
         if method and not is_wrapper(project, cls) and "spec" not in members(project, cls):
             own = getattr(self_parameter(method), "arg", None)
-            if not all(is_name(statement.value, own) for statement in returns(method)):
+            is_other = not all(is_name(statement.value, own) for statement in returns(method))
+            if is_other and cls in reach(project).given:
                 users.setdefault(method, []).append(cls)
     for method, classes in users.items():
         runs = (run for cls in classes for run in runs_using(project, cls))

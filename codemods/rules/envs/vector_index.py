@@ -27,7 +27,7 @@ def vector_index(project: Project) -> Iterator[Finding]:
     """
     by_name = (n for n in project.strings("vector_index") if last_name(parent(n)) == "getattr")
     for access in *filter(is_read, project.attributes("vector_index")), *by_name:
-        if is_generated(access) or not reach(project).holds(access):
+        if is_generated(access):
             continue
         cls = enclosing(access, ast.ClassDef)
         kinds = project.classes.descendants(cls) if cls else []
@@ -37,6 +37,8 @@ def vector_index(project: Project) -> Iterator[Finding]:
             is_alone = run.constant(_COPIES, 1) == 1 and all(only(project, v, 1) for v in evaluated)
             if is_alone or run.on_new_stack or run.is_obsolete:
                 continue
+            if not reach(project).holds(access):
+                break
             if creators_of(project, run) and not run.find("gym_env_vectorize_mode"):
                 message = "Numbered the copies, which would all have `vector_index` 0."
                 yield from adapt(project, run, "numbered_copies", message)
