@@ -12,11 +12,13 @@ from ..index.syntax import (
     last_name,
     parent,
     positional_parameters,
+    statement_of,
     within,
 )
 from .family import Family, family_by_class
-from .keys import KeyRead, is_store, keyed_use
+from .keys import KeyRead, is_store, key_of, keyed_use
 from .mutation import is_changed_in_place
+from .shown import is_only_shown
 from .vocabulary import NETWORKS
 
 _HARMLESS_CALLS = {"print", "repr", "str", "format", "debug", "info", "warning"}
@@ -32,7 +34,7 @@ class InputUse:
         self._project = family.project
         self._topic = topic
         self.reads: list[KeyRead] = []
-        self.stored: set[str] = set()
+        self._stores: dict[str, list[ast.AST]] = {}
         self.training_flags: list[ast.expr] = []
         self.copies: list[ast.Call] = []
         """Calls of its `copy` method."""
@@ -42,6 +44,12 @@ class InputUse:
         self._seen: set[ast.AST] = set()
         for parameter in parameters:
             self._follow(parameter)
+        if self.copies and self.changes_in_place():
+            message = (
+                "The old batch's `copy` also copied the dicts inside it, and a plain dict's does "
+                "not. Use `copy.deepcopy`, or leave the inputs unchanged."
+            )
+            family.block(topic, self.copies[0], message)
 
     @property
     def keys(self) -> set[str]:
@@ -49,6 +57,15 @@ class InputUse:
 
     def reads_of(self, key: str) -> list[KeyRead]:
         return [read for read in self.reads if read.key == key]
+
+    def is_own(self, read: KeyRead) -> bool:
+        """Whether the model may have put that key there itself by then."""
+        function, line = enclosing(read.node, ast.FunctionDef), read.node.lineno
+        return any(
+            enclosing(store, ast.FunctionDef) is not function
+            or (statement_of(store).end_lineno or 0) < line
+            for store in self._stores.get(read.key, ())
+        )
 
     def changes_in_place(self) -> bool:
         reads = (read for read in self.reads if read.key != "is_training")
@@ -65,7 +82,9 @@ class InputUse:
         outer = parent(node)
         if use := keyed_use(self._project, node):
             if is_store(use):
-                self.stored.add(use.key)
+                self._stores.setdefault(use.key, []).append(node)
+                needs_it = isinstance(parent(use.node), ast.Delete | ast.AugAssign)
+                self.reads += [use] if needs_it else []
                 self.passed_whole = True
             elif use.key == "is_training" and not isinstance(use.node, ast.Compare):
                 self.training_flags.append(use.node)
@@ -76,6 +95,8 @@ class InputUse:
             self.training_flags.append(outer)
             return
         self.passed_whole = True
+        if is_only_shown(self._project, node) or self._by_fixed_keys(node):
+            return
         if isinstance(outer, ast.Starred):
             node, outer = outer, parent(outer)
         call = parent(outer) if isinstance(outer, ast.keyword) else outer
@@ -85,15 +106,56 @@ class InputUse:
         elif isinstance(outer, ast.Tuple) and self._project.flow.sinks(node):
             return  # Followed to where it is unpacked.
         elif isinstance(outer, ast.Dict) and None in outer.keys:
+            self._adds(outer, outer)
             self._follow(outer)
         elif isinstance(call, ast.Call) and call.func is not node:
             self._passed(node, call)
         elif not isinstance(outer, _PASSING):
             self._refuse(node)
 
+    def _by_fixed_keys(self, node: ast.expr) -> bool:
+        """Follows the dict's methods and operators, where they name the keys that they touch."""
+        outer = parent(node)
+        call = call_of(outer) if isinstance(outer, ast.Attribute) else None
+        match outer, call and parent(call):
+            case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[ast.Constant(None)]), _:
+                return True
+            case ast.BinOp(left, ast.BitOr(), right), _ if left is node:
+                self._follow(outer)
+                return self._adds(node, right)
+            case ast.Attribute(attr="update"), _ if call and len(call.args) < 2:
+                return all(self._adds(node, given) for given in (*call.args, call))
+            case ast.Attribute(attr="pop"), user if call and call.args:
+                is_idle = isinstance(user, ast.Expr) and len(call.args) == 2
+                return self._reads(call.args[0], None if is_idle else call)
+            case ast.Attribute(attr="keys"), ast.Compare(key, [ast.In() | ast.NotIn()]) as test:
+                return self._reads(key, test)
+            case ast.Attribute(attr="items"), ast.comprehension() as loop if _only_filters(loop):
+                self._follow(parent(loop))
+                return True
+        return False
+
+    def _reads(self, key: ast.expr, read: ast.expr | None) -> bool:
+        name = key_of(self._project, key)
+        self.reads += [KeyRead(name, read, key)] if name and read else []
+        return name is not None
+
+    def _adds(self, place: ast.AST, entries: ast.expr) -> bool:
+        """Notes the keys of a dict display or of a call's keywords; False if some are hidden."""
+        if isinstance(entries, ast.Dict):
+            keys = [key and key_of(self._project, key) for key in entries.keys]
+        elif isinstance(entries, ast.Call) and last_name(entries) in ("dict", "update"):
+            keys = [keyword.arg for keyword in entries.keywords]
+        else:
+            return False
+        for key in filter(None, keys):
+            self._stores.setdefault(key, []).append(place)
+        return all(keys)
+
     def _passed(self, node: ast.expr, call: ast.Call) -> None:
         project = self._project
         if last_name(call) in _COPIES:
+            self._adds(call, call)
             return self._follow(call)
         if _tests_for_dict(call):
             return None
@@ -145,6 +207,15 @@ class InputUse:
             "name."
         )
         self._family.block(self._topic, node, message)
+
+
+def _only_filters(loop: ast.comprehension) -> bool:
+    """`{k: v for k, v in inputs.items() if k != "obs"}`"""
+    match parent(loop), loop.target:
+        case ast.DictComp(key, value, [_]), ast.Tuple([ast.Name(id=k), ast.Name(id=v)]):
+            tested = (node for test in loop.ifs for node in all_nodes(test))
+            return is_name(key, k) and is_name(value, v) and not any(is_name(n, v) for n in tested)
+    return False
 
 
 def _tests_for_dict(call: ast.Call) -> bool:

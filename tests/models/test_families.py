@@ -115,6 +115,6 @@ def test_inner_model_without_a_preprocessor(tmp_path):
 
 def test_partial_stops_only_the_class_with_the_blocker():
     source = model() + subclass(name="Central", base="Net")
-    source += method("central_value_function(self)", "return 0")
+    source += method("mixing_value(self)", "return 0")
     text = migrate(project(source), partial=True).files["model.py"]
     assert text.index("raise NotImplementedError") > text.index("class Central")

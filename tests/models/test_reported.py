@@ -52,7 +52,7 @@ CASES = [
     ("RM206", {"init": 'self.core = ModelCatalog.get_model_v2(obs_space, action_space, 2, {"use_attention": True})'}),
     ("RM206", {"init": "self.config = 1", "forward": 'getattr(self, "config")'}),
     ("RM207", {"method": STATE, "options": '"use_lstm": True'}),
-    ("RM208", {"method": "def central_value_function(self, other): return other"}),
+    ("RM208", {"method": "def central_value_function(self, other): return other", "imports": "def ask(policy): return policy.critic.central_value_function(0)"}),
     ("RM209", {"init": "self.head = nn.LazyLinear(2)", "method": STATE}),
     ("RM209", {"forward": "self.head = nn.Linear(2, 2)"}),
     ("RM210", {"method": 'def custom_loss(self, loss, inputs): return [inputs["infos"]]'}),
