@@ -256,3 +256,61 @@ def test_the_users_own_wrapper_stays_on():
     runner = SingleAgentEnvRunner(config=config.env_runners(num_envs_per_env_runner=2))
     kinds = load_blocks("foreach_env").foreach_env(runner, type)
     assert kinds == [gym.wrappers.ClipReward] * 2
+
+
+TRAJECTORIES = """
+    class Hooks(DefaultCallbacks):
+        def on_postprocess_trajectory(
+            self, *, worker, episode: EpisodeV2, agent_id, policy_id, policies,
+            postprocessed_batch, original_batches, **kwargs
+        ):
+            if agent_id == "b":  # The old sampler repeated a finished agent's steps in later pieces.
+                return
+            metrics, name = episode.custom_metrics, f"{policy_id}_{agent_id}"
+            metrics[name] = metrics.get(name, 0) + postprocessed_batch["rewards"].sum()
+            metrics["was_cut"] = int(len(postprocessed_batch) < metrics.get("steps", 0))
+            metrics["last"] = postprocessed_batch["rewards"][-1]
+            metrics["steps"] = metrics.get("steps", 0) + postprocessed_batch["actions"].size
+"""
+
+
+@pytest.mark.parametrize("env", [Counter, Team])
+@pytest.mark.parametrize(
+    "more",
+    [
+        "",
+        """
+            super().on_postprocess_trajectory(
+                worker=worker, episode=episode, agent_id=agent_id, policy_id=policy_id,
+                policies=policies, postprocessed_batch=postprocessed_batch,
+                original_batches=original_batches, **kwargs
+            )
+
+        def on_episode_end(self, *, worker, episode, **kwargs):
+            episode.custom_metrics["twice"] = 2 * episode.custom_metrics["steps"]
+        """,
+    ],
+    ids=["alone", "with an end"],
+)
+def test_statistics_of_trajectories(env, more, tmp_path):
+    _, old, _ = both(TRAJECTORIES + more, tmp_path, env)
+    assert old["custom_metrics"]["was_cut_min"] == 1
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        '            postprocessed_batch["rewards"] *= 2',
+        '            postprocessed_batch["rewards"][0] = 2',
+        '            postprocessed_batch["rewards"] = 2',
+        '            print(postprocessed_batch["advantages"])',
+        "            print(original_batches)",
+        "            print(episode.length)",
+        "            self.calls += 1",
+        "            SEEN.append(agent_id)",
+        "        def on_episode_step(self, *, episode, **kwargs): print(episode.custom_metrics)",
+    ],
+)
+def test_a_trajectory_hook_that_cannot_wait_is_reported(more):
+    moved = migrate({"hooks.py": HEADER + textwrap.dedent(TRAJECTORIES + more), "train.py": TRAIN})
+    assert "RM511" in moved.codes("manual")

@@ -54,24 +54,30 @@ def _can_supply(run: Run) -> bool:
 
 
 def _only_looks(project: Project, hook: Hook, columns: set[str]) -> bool:
+    asked = (getattr(parent(use), "attr", None) for use in uses_of(project, hook, "policy"))
+    batch = uses_of(project, hook, "train_batch")
+    return (
+        passes_nothing_on(project, hook)
+        and all(name in ("action_space", "observation_space") for name in asked)
+        and all(is_look_at_batch(project, hook, use, columns) for use in batch)
+    )
+
+
+def passes_nothing_on(project: Project, hook: Hook) -> bool:
+    """Whether its `**kwargs` go to the base class's hook at most."""
     spread = hook.function.args.kwarg
-    if spread and not all(_is_passed_on(hook, use) for use in project.names.references(spread)):
-        return False
-    for name in "policy", "train_batch":
-        for use in _ends(project, hook, name):
-            outer = parent(use)
-            if name == "policy":
-                fits = getattr(outer, "attr", None) in ("action_space", "observation_space")
-            elif isinstance(outer, ast.Subscript):
-                fits = _column(project, outer) in columns and _is_only_read(project, hook, outer)
-            else:
-                fits = last_name(outer) in ("count", "len")
-            if not fits:
-                return False
-    return True
+    return not spread or all(_is_passed_on(hook, use) for use in project.names.references(spread))
 
 
-def _ends(project: Project, hook: Hook, name: str) -> Iterator[ast.AST]:
+def is_look_at_batch(project: Project, hook: Hook, use: ast.AST, columns: set[str]) -> bool:
+    outer = parent(use)
+    if isinstance(outer, ast.Subscript):
+        is_known = is_read(outer) and _column(project, outer) in columns
+        return is_known and _is_only_read(project, hook, outer)
+    return last_name(outer) in ("count", "len")
+
+
+def uses_of(project: Project, hook: Hook, name: str) -> Iterator[ast.AST]:
     """Where a parameter's value is used, and not just handed on within the project."""
     for use in project.flow.uses(hook.parameters[name]) if name in hook.parameters else ():
         is_use = isinstance(use, ast.expr) and is_read(use)

@@ -9,6 +9,7 @@ from ...index.project import Project
 from ...index.syntax import parent
 from .batch_hooks import HOOK, watching_families
 from .hooks import families_with_owners
+from .trajectory_hooks import waiting_hooks
 
 DEAD_HOOKS = {
     "on_postprocess_trajectory": "Move its work to a learner connector.",
@@ -35,7 +36,8 @@ def hook_never_called(project: Project) -> Iterator[Finding]:
     for family in families_with_owners(project):
         for hook in family.named(*DEAD_HOOKS):
             function, owners = hook.function, family.owners
-            if hook.name == HOOK and family in watching_families(project):
+            is_watching = hook.name == HOOK and family in watching_families(project)
+            if is_watching or hook is waiting_hooks(project).get(family):
                 continue
             if not hook.does_nothing:
                 message = f"The new stack never calls `{hook.name}`. {DEAD_HOOKS[hook.name]}"

@@ -27,6 +27,7 @@ from . import episode_data, episodes
 from .episodes import Access
 from .hooks import OLD_PARAMETERS, RUNNER_HOOKS, Family, Hook, families_with_owners
 from .signatures import new_annotation, new_signature
+from .trajectory_hooks import UNSUPPLIED, waiting_hooks
 
 _ROLES = ("episode", "samples", *OLD_PARAMETERS)
 _HARMLESS = (
@@ -80,6 +81,9 @@ class _Conversion:
         self.hooks: dict[ast.AST, Hook] = {
             hook.function: hook for hook in family.named(*RUNNER_HOOKS)
         }
+        self.waiting = waiting_hooks(project).get(family)
+        if self.waiting:
+            self.hooks[self.waiting.function] = self.waiting
         self.needed: dict[Hook, list[str]] = {hook: [] for hook in self.hooks.values()}
         self.forwards = {call for hook in self.hooks.values() for call in hook.forwards}
         self.changes: dict[ast.AST, list[Change]] = {}
@@ -106,6 +110,7 @@ class _Conversion:
         self._convert_dicts()
         for hook, needed in self.needed.items():
             dropped = () if hook.knows_new_stack else OLD_PARAMETERS
+            dropped = UNSUPPLIED if hook is self.waiting else dropped
             stale = any(name in hook.parameters for name in dropped) and self._is_old(hook)
             if stale or not hook.parameters.keys() >= set(needed):
                 at_gaps = [name for name in dropped if self._is_read_at_a_gap(hook, name)]
