@@ -84,6 +84,7 @@ class _OldRun:
         self.rollout = Rollout(stand_in, acting, self.recorder.tape)
         self.chunks: dict[str, list[Chunk]] = defaultdict(list)
         self._episodes: dict[int, Any] = {}
+        self._ended: set[tuple[int, Any]] = set()
         for name, policy in self.worker.policy_map.items():
             if isinstance(getattr(policy, "model", None), nn.Module):
                 self.rollout.models[name] = self._prepare(policy)
@@ -222,6 +223,10 @@ class _OldRun:
         count = sum(column.startswith("state_out_") for column in batch)
         states = [batch[f"state_out_{index}"] for index in range(count)]
         key = list(self._episodes).index(episode.episode_id), self._agent(agent_id)
+        if key in self._ended:  # After a cut, the old sampler hands over finished agents again.
+            return
+        if batch.is_terminated_or_truncated():
+            self._ended.add(key)
         trajectories = self.rollout.trajectories
         if (known := trajectories.get(key)) is None:
             first_row = 1 + len(trajectories) * self.request.steps

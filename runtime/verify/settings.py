@@ -70,7 +70,8 @@ def of_policy(config: AlgorithmConfig, run: AlgorithmConfig, algorithm: str) -> 
     found = _read(config, f"gamma grad_clip {_OF_A_POLICY[algorithm]}")
     if algorithm == "PPO":
         # The new stack estimates advantages once for all policies, and always with GAE.
-        found |= _read(run if new else config, "gamma lambda_")
+        by_module = any(kind.__name__ == "OwnDiscountsLearner" for kind in _learner_classes(run))
+        found |= _read(run if new and not by_module else config, "gamma lambda_")
         found["use_gae"] = new or config.get("use_gae")
     if config.grad_clip is not None:
         found["grad_clip_by"] = config.grad_clip_by if new else "global_norm"
@@ -83,6 +84,10 @@ def of_policy(config: AlgorithmConfig, run: AlgorithmConfig, algorithm: str) -> 
             schedule = None if new else getattr(config, f"{name}_schedule", None)
             found[name] = _schedule(schedule or config[name])
     return _plain(found)
+
+
+def _learner_classes(run: AlgorithmConfig) -> tuple[type, ...]:
+    return run.learner_class.__mro__ if run.enable_rl_module_and_learner else ()
 
 
 def of_optimizers(optimizers: list[Any]) -> dict[str, Any]:

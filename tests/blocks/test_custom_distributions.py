@@ -153,6 +153,13 @@ def test_a_space_that_only_a_custom_distribution_supports():
     assert learn_once(*runner_and_learner(config, cls, fcnet_hiddens=[4]))
 
 
+def test_a_recurrent_module_learns_with_a_beta_of_one_action():
+    config = scripted(PPOConfig(), VECTOR, Box(0, 1, (1,)))
+    cls = blocks.with_distribution(blocks.with_lstm(blocks.DefaultModule), blocks.BetaActions)
+    options = {"fcnet_hiddens": [4], "lstm_cell_size": 2, "max_seq_len": 5}
+    assert learn_once(*runner_and_learner(config, cls, **options))
+
+
 def test_the_default_module_is_the_old_default_model():
     space, options = Tuple([Discrete(3), VECTOR]), {"fcnet_hiddens": [4], "vf_share_layers": False}
     arguments = old_space(space), VECTOR, 4, MODEL_DEFAULTS | options, "torch"

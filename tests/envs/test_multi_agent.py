@@ -52,6 +52,7 @@ def arena(declaration="pass", observations=HIDDEN, bases="MultiAgentEnv"):
     [
         {"declaration": "self._agent_ids = {'a', 'b'}", "bases": "gym.Env, MultiAgentEnv"},
         {"declaration": "self.agents = ['a', 'b']"},
+        {"declaration": "self.t = 0; self.agents = ['a', 'b']"},
         {"declaration": "self.agents = {'a': Player(), 'b': Player()}", "bases": "object"},
         {"declaration": "self.observation_spaces = dict.fromkeys('ab', self.observation_space)"},
         {"observations": "obs"},

@@ -96,6 +96,7 @@ def test_look_alikes_stay(source):
         ("m = algo.get_policy().model\nm(batch)", "RM611"),
         ("for p in algo.get_policy().model.parameters():\n    p.requires_grad = False", "RM611"),
         ("algo.workers.foreach_policy(f)", "RM612"),
+        ('from ray import tune\ntune.run("PPO", config=config, export_formats=["model"])', "RM615"),
         ("algo.workers.foreach_worker(lambda w: w.set_global_vars(v))", "RM612"),
         ("PPO.from_checkpoint(c, policy_ids=ids)", "RM613"),
         ('algo.export_policy_model("out")', "RM615"),

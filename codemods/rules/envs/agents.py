@@ -38,7 +38,7 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
     """
     classes = project.subclasses_of(MULTI_AGENT)
     shared = reach(project).held if classes and shares_a_class(project) else ()
-    plans: dict[ast.FunctionDef, tuple[ast.ClassDef, list[str]]] = {}
+    plans: dict[ast.FunctionDef, list[str]] = {}
     for cls in classes:
         runs = runs_using(project, cls)
         if cls in shared or has_other_base(project, cls):
@@ -50,32 +50,37 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
         declared = Declared(project, cls)
         lines, missing = _missing(declared)
         constructor = declared.constructor
-        if lines and not missing and (constructor is None or returns(constructor)):
+        if lines and not missing and not (constructor and _can_extend(constructor)):
             missing = "`agents`, `possible_agents`, `observation_spaces` and `action_spaces`"
         if missing:
             for run in (run for run in runs if not run.on_new_stack):
                 yield from unlisted_agents(run, cls, missing)
             continue
         if lines and constructor:
-            plans.setdefault(constructor, (cls, lines))
+            plans.setdefault(constructor, lines)
         if "agents" in members(project, cls) and not declared.holds_ids("agents"):
             for run in (run for run in runs if lines and not run.setting("disable_env_checking")):
                 message = f"RLlib's check would take `{cls.name}.agents` for a list of ids."
                 for node, changes in run.add_setting("disable_env_checking", "True"):
                     yield automatic(node, message, changes, [run.anchor])
-    for constructor, (cls, lines) in plans.items():
+    for constructor, lines in plans.items():
         above = project.classes.own_mro(parent(constructor))[1:]
         if any(own_method(base, "__init__") in plans for base in above):
             own = constructor.args.args[0].arg
             lines = [f"{own}.observation_spaces = {own}.action_spaces = None", *lines]
         change = insert_after(constructor.body[-1], "\n".join(lines))
-        if module_of(cls).starts_line(module_of(constructor).start(constructor.body[-1])):
-            yield automatic(constructor, "Declared the agents and their spaces.", [change])
+        yield automatic(constructor, "Declared the agents and their spaces.", [change])
         yield note(
             constructor,
             "The new stack rejects data for an agent whose episode is over, and a truncation "
-            "without a last observation. The old one let both pass.",
+            "without a last observation. The old one let both pass. An episode now also ends "
+            "once all agents so far are done, whatever `__all__` says.",
         )
+
+
+def _can_extend(constructor: ast.FunctionDef) -> bool:
+    module = module_of(constructor)
+    return not returns(constructor) and module.starts_line(module.start(constructor.body[-1]))
 
 
 def _missing(declared: Declared) -> tuple[list[str], str | None]:

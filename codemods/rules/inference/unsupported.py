@@ -2,6 +2,8 @@ from collections.abc import Iterator
 
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
+from ..imports.arguments import RUN, all_arguments
+from ..results.owners import owners_of
 from .roles import Role, accesses, algorithm_attributes, defines, roles
 from .snapshots import snapshots
 
@@ -45,3 +47,8 @@ def policy_method(project: Project) -> Iterator[Finding]:
         advice = {**_METHODS, **_COMMON_NAMES}[node.attr]
         message = f"`{node.attr}` does not work as before on the new stack. {advice}"
         yield found.owners(node.value).manual(node, message)
+    for given in all_arguments(project, RUN):
+        if given.key == "export_formats" and project.flow.constant(given.value):
+            owners = owners_of(project, given.name, [given.holder])
+            if owners.have_old_configs:
+                yield owners.manual(given.name, f"The new stack exports no policies. {_EXPORT}")
