@@ -16,6 +16,8 @@ class Lapsed:
     """Empty for all."""
     still_read: bool = False
     """The new stack reads the key too, so a harmless value stays."""
+    fails: bool = False
+    """Another value raises on both stacks of today's Ray, so staying would not help."""
 
 
 _OFF = (None, False)
@@ -119,12 +121,12 @@ OLD_STACK_ONLY = {
     "use_gae": Lapsed(
         (True,),
         "The learner always runs GAE; `lambda_=1.0` gives plain returns less the value.",
-        algorithms=("PPO", "APPO"),
+        algorithms=("PPO",),  # V-trace never read it.
         still_read=True,
     ),
-    "vtrace": Lapsed((True,), "V-trace is always on: delete the key.", still_read=True),
+    "vtrace": Lapsed((True,), "V-trace is always on: delete the key.", still_read=True, fails=True),
     "custom_eval_function": Lapsed(
-        _OFF, "It must now return (metrics, env steps, agent steps).", still_read=True
+        _OFF, "It must now return (metrics, env steps, agent steps).", still_read=True, fails=True
     ),
     "input": Lapsed(
         ("sampler",),

@@ -4,8 +4,9 @@ import ast
 from dataclasses import dataclass, field
 
 from ..index.project import Project
-from ..index.syntax import argument, last_name, text_of
-from .settings import Entry, Settings, merged
+from ..index.syntax import argument, is_name, last_name, text_of
+from .collected import collections
+from .settings import Entry, Form, Settings, merged
 from .tracing import tracer
 
 _FIELDS = ("policy_class", "observation_space", "action_space", "config")
@@ -54,15 +55,18 @@ def policies_in(project: Project, settings: Settings) -> Policies:
     mapping = tracer(project).inside(settings, "policies")
     found = Policies(given, mapping)
     ids = [entry.key for entry in mapping.entries]
+    entries = list(mapping.entries)
     for origin in mapping.opaque:
         if isinstance(origin, ast.Set | ast.List | ast.Tuple):
             ids += map(tracer(project).key, origin.elts)
-        else:
-            ids.append(None)
-            if not _holds_only_ids(origin):
-                found.opaque.append(origin)
+            continue
+        ids.append(None)
+        if paired := _paired(project, origin):
+            entries += paired
+        elif not _holds_only_ids(origin):
+            found.opaque.append(origin)
     found.ids = None if None in ids else list(dict.fromkeys(filter(None, ids)))
-    for entry in mapping.entries:
+    for entry in entries:
         for origin in project.flow.origins(entry.value):
             if policy := _policy(project, entry, origin):
                 found.specs.append(policy)
@@ -72,7 +76,20 @@ def policies_in(project: Project, settings: Settings) -> Policies:
     return found
 
 
+def _paired(project: Project, node: ast.AST) -> list[Entry]:
+    """The specs of `dict.fromkeys(ids, spec)` and of `zip(ids, specs)`."""
+    if not isinstance(node, ast.Call) or len(node.args) != 2:
+        return []
+    ids, given = node.args
+    specs: list[ast.AST] = [given] if last_name(node) == "fromkeys" else []
+    if is_name(node.func, "zip"):
+        specs = [member for one in collections(project, given) for member in one.members]
+    return [Entry(None, ids, spec, node, Form.ITEM) for spec in specs if isinstance(spec, ast.expr)]
+
+
 def _holds_only_ids(node: ast.AST) -> bool:
+    if isinstance(node, ast.BinOp):  # Dicts can be neither added nor subtracted.
+        return isinstance(node.op, ast.Add | ast.Sub)
     return isinstance(node, ast.SetComp | ast.ListComp) or last_name(node) in (
         *("set", "list", "sorted", "tuple", "keys", "get_agent_ids"),
         *("agents", "possible_agents", "_agent_ids", "agent_ids"),

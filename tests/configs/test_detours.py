@@ -84,3 +84,27 @@ def test_a_config_module_that_is_loaded_by_name(lines, load):
     config = load(done.files)
     assert config.num_epochs == 2 and config.rl_module_spec.module_class
     assert "Net" in str(config._model_config) and not config.model["custom_model"]
+
+
+@pytest.mark.parametrize(
+    "policies",
+    [
+        'dict.fromkeys("ab", PolicySpec(config={"lr": 0.5}))',
+        'dict(zip("ab", [PolicySpec(config={"lr": 0.5}) for _ in range(2)]))',
+    ],
+)
+def test_policies_that_are_paired_with_their_ids(policies, moved):
+    config = moved(f"""
+        config = PPOConfig().environment(Pair).training(model={{"custom_model": Net}})
+        config.multi_agent(policies={policies}, policy_mapping_fn=lambda agent, *a, **k: agent)
+    """)
+    assert [config.get_config_for_module(name).lr for name in "ab"] == [0.5, 0.5]
+
+
+def test_an_exploration_may_be_named_by_its_class(moved):
+    script = """
+        from ray.rllib.utils.exploration import EpsilonGreedy
+        config = DQNConfig().environment(Counter)
+        config.exploration(exploration_config={"type": EpsilonGreedy, "final_epsilon": 0.3})
+    """
+    assert moved(script, "DQN").epsilon == [[0, 1.0], [10000, 0.3]]

@@ -17,7 +17,7 @@ BLOCKERS = {
     "RM343": "PPO(config={%s, 'exploration_config': {'type': 'Curiosity'}})",
     "RM344": "tune.run('DQN', config={%s, 'replay_buffer_config': {'type': 'Reservoir'}})",
     "RM346": "PPO(config={%s, 'clip_rewards': tune.grid_search([True, False])})",
-    "RM347": "tune.run('IMPALA', config={%s, 'opt_type': 'rmsprop'})",
+    "RM347": "tune.run('IMPALA', config={%s, 'replay_proportion': 0.5})",
     "RM348": "PPO(config={%s, 'env': 'PongNoFrameskip-v4'})",
     "RM360": "PPO(config={%s, 'policies': {'a': PolicySpec(config={'explore': False})}})",
     "RM362": "PPO(config={%s, 'policy_mapping_fn': lambda a, episode, worker: worker.name})",
@@ -34,7 +34,8 @@ def test_a_blocker_holds_the_unit(code):
 
 
 @pytest.mark.parametrize("code", BLOCKERS)
-def test_under_partial_the_gap_fails_loudly(code, tmp_path):
+def test_under_partial_the_gap_fails_loudly(code, tmp_path, monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *args, **kwargs: pytest.fail("The gap let Ray start."))
     result = migrate_script(BLOCKERS[code] % MODEL + "\n", partial=True)
     assert "TorchModelV2" not in result.files["model.py"]
     with pytest.raises(NotImplementedError, match="RM3"), imported(result.files, tmp_path, "train"):

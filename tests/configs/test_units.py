@@ -18,7 +18,7 @@ from ray import tune
 from ray.rllib.algorithms.ppo import PPOConfig
 from worlds import Counter
 
-config = PPOConfig().environment(Counter).training(model={{"custom_model": {name}}}, {more})
+config = PPOConfig().environment(Counter).training(model={{"custom_model": {name}}}).resources({more})
 """
 LONE = MODEL.partition("\n\nclass Other")[0]
 
@@ -36,7 +36,7 @@ def test_a_registration_loop_serves_both_stacks_until_all_have_moved(tmp_path):
     from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
     from ray.rllib.evaluation.rollout_worker import RolloutWorker
 
-    half = migrate(project("use_gae=False"))
+    half = migrate(project("_fake_gpus=True"))
     assert half.codes("manual") == ["RM347"]
     assert PINNED in half.files["held.py"] and PINNED not in half.text
     with imported(half.files, tmp_path, "train") as train:
@@ -49,7 +49,7 @@ def test_a_registration_loop_serves_both_stacks_until_all_have_moved(tmp_path):
             env_creator=held.Counter, default_policy_class=PPOTorchPolicy, config=config
         )
         assert type(worker.get_policy().model).__module__ == "second"
-    rest = {path: text.replace("use_gae=False", "") for path, text in half.files.items()}
+    rest = {path: text.replace("_fake_gpus=True", "") for path, text in half.files.items()}
     registry = migrate(rest).files["registry.py"]
     assert registry.count("register_model(name, cls)") == 1 and "ModelCatalog" not in registry
 

@@ -51,12 +51,20 @@ def _schedule(group: Folded | None) -> str:
     return f"[[0, {first}], [{steps}, {last}]]"
 
 
+def _kind(run: Run, group: Folded, usual: str) -> object:
+    """One of Ray's classes may be given as itself, by its path or by its name."""
+    given = group.values.get("type")
+    name = (given and run.project.names.qualified(given)) or group.constant("type", usual)
+    is_rays = isinstance(name, str) and name.startswith("ray.rllib.utils.exploration.")
+    return str(name).rpartition(".")[2] if is_rays else name
+
+
 def _moved(run: Run, group: Folded) -> Iterator[Finding]:
     is_dqn = run.algorithm == "DQN"
     usual = "EpsilonGreedy" if is_dqn else "StochasticSampling"
     known = {"type", *((*_EPSILON, "warmup_timesteps") if is_dqn else ())}
     others = [key for key in group.values if key not in known and group.constant(key, None)]
-    if others or group.constant("type", usual) != usual:
+    if others or _kind(run, group, usual) != usual:
         message = f"This kind of exploration does not exist on the new stack. {_ADVICE}"
         yield blocker(run, group.site.name, message)
     elif is_dqn and not run.find("epsilon"):

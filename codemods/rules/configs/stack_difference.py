@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...configs.age import is_old
 from ...configs.model_plan import Mode, model_plans
 from ...configs.replay import replays
-from ...configs.rewrites import movable_runs
+from ...configs.rewrites import movable_runs, only
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
 
@@ -29,6 +29,13 @@ def stack_difference(project: Project) -> Iterator[Finding]:
     modes = {plan.run: plan.mode for plan in model_plans(project)}
     for run in filter(is_old, movable_runs(project)):
         if message := _BY_ALGORITHM.get(run.algorithm or ""):
+            yield note(run.where, message, [run.anchor])
+        lambdas = run.find("lambda") + run.policies.config.find("lambda")
+        if run.algorithm == "PPO" and not all(only(project, e.value, 1) for e in lambdas):
+            message = (
+                "With `lambda` below 1, Ray 2.49's GAE takes the value of an episode's last state "
+                "as 0. Ray 2.61 computes the old targets."
+            )
             yield note(run.where, message, [run.anchor])
         if replays(run) and not run.environment.flat:
             message = "Ray 2.49 fails to replay Dict or Tuple observations; 2.61 does not."
