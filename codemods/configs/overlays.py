@@ -8,7 +8,7 @@ from ..index.project import Project, fact, remembered
 from ..index.scopes import definitions, scope_of
 from ..index.syntax import ancestors, is_read, last_name, module_of, parent, within
 from .editor import builder_today, chain_end, is_plain
-from .keys import BUILDERS, RENAMED, TRANSLATOR, UNCHANGED, canonical
+from .keys import ATTRIBUTE_OF, BUILDERS, RENAMED, TRANSLATOR, UNCHANGED, canonical
 from .known_keys import may_be_rllibs
 from .outside import is_saved_config, keys_shown
 from .run import Run
@@ -21,6 +21,7 @@ _CONVERTED = {"num_gpus", "evaluation_config", "lr_schedule", "entropy_coeff_sch
 _SHED = {"optimizer", "grad_clip_by", "simple_optimizer", "eager_tracing", "use_gae", "framework"}
 TRANSLATED = UNCHANGED | _CONVERTED | _SHED
 _BUILDERS = ("training", "env_runners", "evaluation", "environment", "reporting", "debugging")
+_NOT_ATTRIBUTES = {*ATTRIBUTE_OF, "env_config", "evaluation_config", "num_cpus_for_driver"}
 _ALGORITHMS = {
     "PPO": (),
     "IMPALA": (),
@@ -34,11 +35,11 @@ _ALGORITHMS = {
 @dataclass
 class Overlay:
     place: ast.expr
-    """What is merged in, or the target of `config[key] = value`."""
+    """What is merged in, the target of `config[key] = value`, or a `setattr` call."""
     keep: set[str]
     refuse: set[str]
     entry: Entry | None = None
-    """For such a target."""
+    """For the last two."""
 
 
 def is_closed(run: Run) -> bool:
@@ -64,7 +65,7 @@ def _translation(project: Project, run: Run) -> tuple[list[Overlay], set[ast.AST
     shallow = tracer(project).without_overlays
     seeds = [*run.settings.bases, *(launch.config for launch in run.launches if launch.config)]
     own, inner = shallow(seeds), [entry.value for entry in run.settings.find("evaluation_config")]
-    stores = [entry for entry in own.entries if entry.key is None and _is_item_store(entry)]
+    stores = [entry for entry in own.entries if entry.key is None and _is_store(project, entry)]
     places = [*run.settings.overlays, *run.evaluation.overlays, *inner]
     given = {place: found for place in places if (found := shallow([place])).unseen}
     found: list[Overlay] = []
@@ -122,10 +123,14 @@ def _loose_configs(project: Project) -> set[Run]:
     }
 
 
-def _is_item_store(entry: Entry) -> bool:
-    """An object would take the key as an attribute, which translates less than a dict does."""
-    is_item = entry.form is Form.STORE and isinstance(entry.holder, ast.Subscript)
-    return is_item and is_plain(entry) and not entry.on_object
+def _is_store(project: Project, entry: Entry) -> bool:
+    """`config[key] = value` or `setattr`. An object takes some keys otherwise than a dict does."""
+    if entry.form is not Form.STORE or not is_plain(entry):
+        return False
+    if isinstance(entry.holder, ast.Call) and not isinstance(parent(entry.holder), ast.Expr):
+        return False
+    keys = project.flow.constants(entry.name) if entry.on_object else []
+    return all(isinstance(key, str) and key not in _NOT_ATTRIBUTES for key in keys)
 
 
 def builder_of(place: ast.AST) -> ast.Call | None:

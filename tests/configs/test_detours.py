@@ -108,3 +108,26 @@ def test_an_exploration_may_be_named_by_its_class(moved):
         config.exploration(exploration_config={"type": EpsilonGreedy, "final_epsilon": 0.3})
     """
     assert moved(script, "DQN").epsilon == [[0, 1.0], [10000, 0.3]]
+
+
+def test_dicts_that_are_changed_and_handed_back(moved):
+    script = """
+        config = DQNConfig().environment(Counter).training(model={"custom_model": Net})
+        replay = config.replay_buffer_config
+        replay.update({"capacity": 600, "prioritized_replay_alpha": 0.5})
+        config.training(replay_buffer_config=replay, gamma=0.5)
+        explore = config.exploration_config
+        explore["final_epsilon"] = 0.3
+        config.exploration(exploration_config=explore)
+    """
+    config = moved(script, "DQN")
+    assert [config.replay_buffer_config[key] for key in ("capacity", "alpha")] == [600, 0.5]
+    assert (config.epsilon, config.gamma) == ([[0, 1.0], [10000, 0.3]], 0.5)
+
+
+def test_tune_can_place_a_learner_that_asked_for_nothing(moved):
+    config = moved("""
+        config = PPOConfig().environment(Counter).training(model={"custom_model": Net})
+        config.resources(num_learner_workers=1, num_cpus_per_learner_worker=0)
+    """)
+    assert all(config.algo_class.default_resource_request(config).bundles)

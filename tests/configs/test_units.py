@@ -18,7 +18,8 @@ from ray import tune
 from ray.rllib.algorithms.ppo import PPOConfig
 from worlds import Counter
 
-config = PPOConfig().environment(Counter).training(model={{"custom_model": {name}}}).resources({more})
+config = PPOConfig().environment(Counter).resources({more})
+config.training(model={{"custom_model": {name}}})
 """
 LONE = MODEL.partition("\n\nclass Other")[0]
 

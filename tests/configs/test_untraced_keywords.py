@@ -182,3 +182,10 @@ def test_reported_where_translation_is_not_enough(script):
 )
 def test_reported_where_a_key_would_be_lost(merge):
     assert "RM321" in migrate_script(f"{HEAD}config = {BASE}\n{merge}{LAUNCH}").codes("manual")
+
+
+def test_attributes_that_a_loop_sets(moved):
+    loop = 'for key, value in {"num_sgd_iter": 2, "lambda_": 0.5}.items():\n'
+    loop += "    setattr(config, key, value)"
+    config = moved(OBJECT % "PPO" + loop)
+    assert (config.num_epochs, config.lambda_) == (2, 0.5)

@@ -54,6 +54,10 @@ def gpus(project: Project) -> Iterator[Finding]:
         else:
             yield from (found for entry in entries for found in _one_learner(run, entry, message))
             yield from renamed_reads(run, run.settings, "num_gpus", GPUS)
+        for entry in run.settings.find("num_cpus_per_learner") if is_old(run) else ():
+            if constants(project, entry.value) == [0]:
+                text = "The old stack ignored this. Tune now rejects a learner without resources."
+                yield dropped(run, entry, text)
 
 
 def _one_learner(run: Run, entry: Entry, message: str) -> Iterator[Finding]:

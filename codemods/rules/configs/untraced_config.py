@@ -66,8 +66,9 @@ def _translated(run: Run, overlays: list[Overlay]) -> Iterator[Finding]:
     given += (f"{name}={literal(sorted(keys), place)}" for name, keys in options.items() if keys)
     text = bracketed(f"{block(TRANSLATOR, TRANSLATOR)}(", given, ")", 72)
     if entry:
-        receiver = operand(getattr(place, "value", place))
-        changes = [replace(statement_of(place), f"{receiver}.update({text})")]
+        receiver = place.args[0] if isinstance(place, ast.Call) else getattr(place, "value", place)
+        method = "update_from_dict" if entry.on_object else "update"
+        changes = [replace(statement_of(place), f"{operand(receiver)}.{method}({text})")]
     elif (builder := builder_of(place)) and last_name(builder) == "resources":
         changes = [rename(builder.func, "update_from_dict"), replace(parent(place), text)]
     else:
