@@ -257,3 +257,12 @@ def test_keys_in_an_experiment_file():
 def test_reports_name_no_ids_or_metrics():
     moved, _ = run('x = algo.train()["custom_metrics"]["secret_mean"]')
     assert moved.reports and not any("secret" in report.message for report in moved.reports)
+
+
+def test_dqns_count_of_target_updates_is_reported():
+    source = """
+    from ray.rllib.algorithms.dqn import DQN
+    algo = DQN(config={"env": "CartPole-v1", "num_workers": 0})
+    print(algo.train()["info"]["num_target_updates"])
+    """
+    assert migrate(source).codes("manual") == ["RM410"]

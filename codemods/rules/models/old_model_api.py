@@ -147,6 +147,8 @@ def _complaint(model: Model, node: ast.expr, name: str) -> str | None:
         or last in TYPE_NAMES
     ):
         return None
+    if fits(name, "*ModelCatalog.register_custom_model"):  # RM331 sees to it.
+        return None
     if fits(name, "*ModelCatalog.get_model_v2") and not block_for(model.family, node):
         return (
             "This `get_model_v2` may build a custom or wrapped model. Construct that class "

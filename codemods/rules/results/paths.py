@@ -175,6 +175,7 @@ WORDS = (
     *EPISODE_KEYS,
     *("episode_return_mean", "episode_return_min", "episode_return_max"),
     *("sampler_results", "learner_stats", "learner", "num_steps_sampled", "num_steps_trained"),
+    *("num_target_updates", "last_target_update_ts"),
     *(key for key in NEW_STACK if "/" not in key and "_" in key),
     *(key.rpartition("/")[2] for key in NEW_STACK if key.startswith("timers/")),
 )
