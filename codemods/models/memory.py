@@ -94,7 +94,8 @@ class Memory:
         """The entries that only told the old stack which blanks to make."""
         key, view = self._stored_view(access)
         is_output = view and key[0].startswith("state_out_") and not view.args
-        is_idle = is_output and all(k.arg in ("space", "used_for_training") for k in view.keywords)
+        given = {keyword.arg for keyword in view.keywords} if view else set()
+        is_idle = is_output and given <= {"space", "used_for_training"}
         match statement_of(access):
             case ast.Assign(targets=[ast.Attribute(ast.Subscript(owner, name), "space")]):
                 is_idle = owner is access and self._is_obs(name)

@@ -264,7 +264,7 @@ TRAJECTORIES = """
             self, *, worker, episode: EpisodeV2, agent_id, policy_id, policies,
             postprocessed_batch, original_batches, **kwargs
         ):
-            if agent_id == "b":  # The old sampler repeated a finished agent's steps in later pieces.
+            if agent_id == "b":  # Once finished, it was shown again with each later piece.
                 return
             metrics, name = episode.custom_metrics, f"{policy_id}_{agent_id}"
             metrics[name] = metrics.get(name, 0) + postprocessed_batch["rewards"].sum()

@@ -130,8 +130,9 @@ def _only_reached_from(
             is_used = isinstance(node, ast.Name) and is_read(node)
             for binder in project.names.targets(node) if is_used else ():
                 statement = parent(binder) if isinstance(binder, ast.Name) else binder
-                if statement not in found and parent(statement) is module.tree:
-                    if _defines_code(project, statement) and statement is not parent(picker):
+                if isinstance(statement, ast.stmt) and parent(statement) is module.tree:
+                    is_new = statement not in found and statement is not parent(picker)
+                    if is_new and _defines_code(project, statement):
                         found[statement] = binder
                         waiting.append(statement)
 

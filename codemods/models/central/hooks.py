@@ -48,8 +48,9 @@ def _is_critic(live: LiveCode, node: ast.expr, aliases: set[str]) -> bool:
 
 
 def _column(live: LiveCode, node: ast.AST | None) -> str | None:
-    is_column = isinstance(node, ast.Subscript) and live.role(node.value) == "batch"
-    return key_of(live.project, node.slice) if is_column else None
+    if isinstance(node, ast.Subscript) and live.role(node.value) == "batch":
+        return key_of(live.project, node.slice)
+    return None
 
 
 def _unconverted(live: LiveCode, node: ast.expr) -> ast.expr:
@@ -80,14 +81,17 @@ def loss_columns(project: Project, method: ast.FunctionDef, aliases: set[str]) -
     names: dict[str, ast.expr] = {}
 
     def is_value_function(node: ast.AST) -> bool:
-        return getattr(node, "attr", "") == "value_function" and live.role(node.value) == "model"
+        owner = live.role(getattr(node, "value", None))
+        return getattr(node, "attr", "") == "value_function" and owner == "model"
 
     def is_stock_loss(node: ast.expr | None) -> bool:
         if not isinstance(node, ast.Call) or node.keywords:
             return False
         func = names.get(getattr(node.func, "id", ""), node.func)
         roles = [live.role(part) for part in node.args if live.role(part) != "policy"]
-        is_loss = getattr(func, "attr", "") == "loss" and _is_stock(live, func.value)
+        is_loss = (
+            isinstance(func, ast.Attribute) and func.attr == "loss" and _is_stock(live, func.value)
+        )
         return is_loss and roles == ["model", "distribution", "batch"]
 
     result = None
@@ -162,9 +166,10 @@ class Postprocessing:
             return names.get(node.id, node) if isinstance(node, ast.Name) else node
 
         def last_of(node: ast.expr | None) -> str | None:
-            node = named(node)
-            is_last = isinstance(node, ast.Subscript) and live.value(node.slice) == -1
-            return _column(live, node.value) if is_last else None
+            match named(node):
+                case ast.Subscript(column, index) if live.value(index) == -1:
+                    return _column(live, column)
+            return None
 
         for statement in self._rest[:-1]:
             match statement:

@@ -41,7 +41,7 @@ def custom_policy(project: Project) -> Iterator[Finding]:
             continue
         own = {w: t.custom for w, t in algorithm_places(run) if _changes_training(run, t.custom)}
         for where, custom in own.items():
-            central = central_algorithms(project).get(custom)
+            central = central_algorithms(project).get(custom or where)
             message = (
                 "This algorithm has its own policy or training step, written for the old stack. "
                 "Port the loss to a `Learner`, and pass that as `learner_class`."
