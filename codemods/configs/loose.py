@@ -30,6 +30,8 @@ def _holders(project: Project, model: ast.Dict, seen: set[ast.AST]) -> Iterator[
 
     def through(node: ast.AST) -> list[ast.AST]:
         outer = parent(node)
+        if isinstance(outer, ast.stmt | ast.Subscript | ast.arguments):
+            return []
         if getattr(outer, "attr", None) == "copy":
             return [parent(outer)]
         lists = isinstance(outer, ast.List | ast.Tuple | ast.ListComp | ast.Starred | ast.BinOp)

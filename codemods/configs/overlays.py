@@ -62,14 +62,19 @@ def _translation(project: Project, run: Run) -> tuple[list[Overlay], set[ast.AST
     """The overlays, and the unseen places that reach the config through them alone."""
     if (run.settings.complete and run.evaluation.complete) or not _can_translate(run):
         return [], set()
-    shallow = tracer(project).without_overlays
-    seeds = [*run.settings.bases, *(launch.config for launch in run.launches if launch.config)]
-    own, inner = shallow(seeds), [entry.value for entry in run.settings.find("evaluation_config")]
+    launched = [launch.config for launch in run.launches if launch.config]
+    made = {base for config in launched for base in tracer(project).made_at(config)}
+    seeds = [*launched, *(base for base in run.settings.bases if base not in made)]
+    own, inner = (
+        _itself(project, tuple(seeds)),
+        [entry.value for entry in run.settings.find("evaluation_config")],
+    )
     stores = [entry for entry in own.entries if entry.key is None and _is_store(project, entry)]
     places = [*run.settings.overlays, *run.evaluation.overlays, *inner]
-    given = {place: found for place in places if (found := shallow([place])).unseen}
+    given = {place: found for place in places if (found := _itself(project, (place,))).unseen}
     found: list[Overlay] = []
     covered, open_ = set[ast.AST](), set(own.unseen) - {entry.holder for entry in stores}
+    open_.update(run.multiagent.unseen, run.policies.config.unseen)
     alone = len(given) + len(stores) == 1
     for place, settings in given.items():
         if last_name(place) == TRANSLATOR:  # An earlier run under `--partial` put it there.
@@ -92,6 +97,11 @@ def _translation(project: Project, run: Run) -> tuple[list[Overlay], set[ast.AST
             if not all(key in UNCHANGED - {"kl_coeff"} for key in map(str, keys)):
                 found.append(overlay)
     return found, covered - open_
+
+
+@remembered
+def _itself(project: Project, seeds: tuple[ast.expr, ...]) -> Settings:
+    return tracer(project).without_overlays(seeds)
 
 
 def _can_translate(run: Run) -> bool:

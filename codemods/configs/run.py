@@ -184,7 +184,7 @@ class Run:
 
     def constant(self, key: str, default: Any = None) -> Any:
         """The one literal value that a key is given, `default` if it is not given, or `UNKNOWN`."""
-        if key in UNCHANGED and not self.settings.complete:
+        if key in UNCHANGED and not (self.settings.complete and self.evaluation.complete):
             return UNKNOWN
         return self.written(key, default)
 

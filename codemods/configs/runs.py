@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..engine.units import Units
 from ..index.imports import imported_name
 from ..index.module import Module
-from ..index.project import Project, fact
+from ..index.project import Project, fact, remembered
 from ..index.syntax import (
     argument,
     call_of,
@@ -90,6 +90,7 @@ def _is_rllib(launch: Launch, settings: Settings, project: Project) -> bool:
     return len(keys) > 1 or (not settings.complete and _uses_rllib(project))
 
 
+@remembered
 def _algorithm_configs(project: Project, call: ast.AST) -> list[ast.AST]:
     """`algo.config` of what the call makes."""
     outers = map(parent, project.flow.uses(call))

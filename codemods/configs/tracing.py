@@ -7,6 +7,7 @@ pass through the same helper.
 import ast
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from ..index.project import Project, fact
 from ..index.syntax import (
@@ -29,6 +30,7 @@ _RAY_MERGES |= {"with_base_config"}
 _MERGE_NAME = re.compile("merge|update|overwrite|override", re.IGNORECASE)
 _DEFAULTS = re.compile(r"ray\.rllib\..*(DEFAULT_CONFIG|COMMON_CONFIG|MODEL_DEFAULTS)")
 _COPIES = ("copy.copy", "copy.deepcopy", "collections.OrderedDict")
+_DETOURS = {ast.arg, ast.Name, ast.Subscript}
 _MAX_DEPTH = 3
 
 
@@ -183,21 +185,21 @@ class Tracer:
 
     def sources(self, node: ast.AST) -> list[ast.AST]:
         found = self._flow.sources(node)
-        if node not in self._detoured:
+        if type(node) in _DETOURS and node not in self._detoured:
             self._detoured.add(node)
             self._connect_detours(node, found)
         if node in self._gathered:
             return self._gathered[node]
         return [*found, *self._before.get(node, ())] or self._looked_up(node)
 
-    def _connect_detours(self, node: ast.AST, plain: list[ast.AST]) -> None:
+    def _connect_detours(self, node: Any, plain: list[ast.AST]) -> None:
         """Adds the ways to a node that plain flow does not know."""
         if type(node) is ast.arg:
             for given in passed_indirectly(self.project, node):
                 self.connect(given, node)
-        elif (
-            (type(node) is ast.Subscript and not plain) if is_read(node) else type(node) is ast.Name
-        ):
+            return
+        is_lookup = type(node) is ast.Subscript and not plain
+        if is_lookup or type(node.parent) in (ast.For, ast.comprehension, ast.Tuple):
             for one in taken_from(self.project, node):
                 self._gathered.setdefault(node, []).extend(one.members)
                 for member in one.members:
@@ -213,8 +215,10 @@ class Tracer:
         return [(call, [k for k in call.keywords if k.arg not in named]) for call in callers]
 
     def sinks(self, node: ast.AST) -> list[ast.AST]:
-        readers = (reader for one in added_to(self.project, node) for reader in one.readers)
-        return [*self._flow.sinks(node), *self._after.get(node, ()), *readers]
+        found = [*self._flow.sinks(node), *self._after.get(node, ())]
+        if not found and type(parent(node)) in (ast.Call, ast.ListComp):
+            found += (reader for one in added_to(self.project, node) for reader in one.readers)
+        return found
 
     def _looked_up(self, node: ast.AST) -> list[ast.AST]:
         """`outer["config"]`, where `outer` was copied or updated, which plain flow gives up on."""

@@ -91,7 +91,7 @@ class Walk:
                 and isinstance(parent(node), ast.AugAssign)
             ):
                 stack += ((earlier, is_part) for earlier in definitions(node))
-            elif isinstance(node, ast.Call) and last_name(node) in (TRANSLATOR, SAVED):
+            elif type(node) is ast.Call and last_name(node) in (TRANSLATOR, SAVED):
                 found.opaque.append(node)  # Its insides would join all the configs that use it.
             elif callers := tracer.keyword_callers(node):
                 for call, keywords in callers:
@@ -154,7 +154,7 @@ class Walk:
         elif isinstance(outer, ast.Compare) and outer.comparators == [node]:
             if isinstance(outer.ops[0], ast.In | ast.NotIn) and (key := text_of(outer.left)):
                 self.found.reads.append(Read(key, outer.left, outer, node))
-        elif isinstance(outer, ast.Call) and is_name(outer.func, "setattr"):
+        elif type(outer) is ast.Call and is_name(outer.func, "setattr"):
             if len(outer.args) == 3 and outer.args[0] is node:
                 _, key, value = outer.args
                 self.found.entries.append(Entry(None, key, value, outer, Form.STORE, builder, True))

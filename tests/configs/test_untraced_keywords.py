@@ -175,6 +175,7 @@ def test_reported_where_translation_is_not_enough(script):
     [
         "for key in given:\n    if key in config:\n        config[key] = given[key]",
         "config.update({key: given[key] for key in config if key in given})",
+        "config.update(given, policies={'a': PolicySpec(config=given)})",
         "for key in 'lr', 'horizon':\n    config[key] = given[key]",
         "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('--horizon')\n"
         "config.update(vars(parser.parse_args()))",
