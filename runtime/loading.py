@@ -163,9 +163,13 @@ def _name_for_file(path: Path) -> str:
     top = path.parent
     while (top / "__init__.py").is_file() and top.name.isidentifier():
         top = top.parent
+    # A package without `__init__.py`, as the migrated file's own import shows.
+    in_namespace = f"from {top.name}.rl_blocks import".encode() in path.read_bytes()
+    top = top.parent if in_namespace else top
     if str(top) not in sys.path:
         sys.path.insert(0, str(top))
-    if str(path.parent) not in sys.path:  # As when it runs as a script.
+    hides_package = in_namespace and path.with_stem(path.parent.name).is_file()
+    if str(path.parent) not in sys.path and not hides_package:  # As when it runs as a script.
         sys.path.append(str(path.parent))
     parts = path.relative_to(top).with_suffix("").parts
     return ".".join(part.replace(".", "_") for part in parts if part != "__init__")

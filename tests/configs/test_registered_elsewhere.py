@@ -38,7 +38,7 @@ def test_the_name_is_found(load, monkeypatch):
     "method",
     [
         "@staticmethod\n    def register():\n        Zoo.register_custom_model('Own', Own)",
-        "@classmethod\n    def register(cls):\n        Zoo.register_custom_model(cls.__name__, cls)",
+        "@classmethod\n    def register(c):\n        Zoo.register_custom_model(c.__name__, c)",
     ],
 )
 def test_a_model_that_registers_itself(method, load):

@@ -1,7 +1,7 @@
 """The forms of `--config`, and the ways in which a script starts training."""
 
 import pytest
-from rllib_migrate.runtime.loading import ConfigError, load_config
+from rllib_migrate.runtime.loading import ConfigError, import_source, load_config
 from support.verify import inside
 
 IMPORTS = "import ray\nfrom ray import tune\nfrom ray.rllib.algorithms import dqn\n"
@@ -70,3 +70,13 @@ def test_yaml_forms(load, text, spec, algorithm):
 def test_unusable_config(load, text, spec, message):
     with pytest.raises(ConfigError, match=message):
         load(text, spec)
+
+
+def test_a_file_in_a_package_without_init_finds_its_blocks(tmp_path):
+    folder = tmp_path / "study" / "Nets"
+    folder.mkdir(parents=True)
+    (folder / "Nets.py").touch()
+    (folder / "rl_blocks.py").write_text("SIZE = 3")
+    (folder / "vision.py").write_text("from Nets.rl_blocks import SIZE")
+    with inside(tmp_path):
+        assert import_source(str(folder / "vision.py"))[0].SIZE == 3
