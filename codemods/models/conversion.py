@@ -3,7 +3,7 @@
 import ast
 from functools import cached_property
 
-from ..engine.edits import Change, remove, replace
+from ..engine.edits import Change, code, quoted, remove, replace
 from ..index.syntax import module_of
 from .attributes import Attributes
 from .class_edits import annotation_edits, base_edits, construction_edits, hook_edits
@@ -32,6 +32,10 @@ class Conversion:
             *annotation_edits(model),
             # A plain dict's copy is always shallow.
             *((call, remove(given)) for call in copies for given in (*call.args, *call.keywords)),
+            *(
+                (count, replace(count, f"len({code(count.value)}[{quoted('obs_flat', count)}])"))
+                for count in model.inputs.counts
+            ),
             *((flag, replace(flag, str(flag in in_loss))) for flag in flags),
         ]
 

@@ -36,6 +36,8 @@ class InputUse:
         self.reads: list[KeyRead] = []
         self._stores: dict[str, list[ast.AST]] = {}
         self.training_flags: list[ast.expr] = []
+        self.counts: list[ast.Attribute] = []
+        """Reads of its `count`, which is the number of rows unless they are padded."""
         self.copies: list[ast.Call] = []
         """Calls of its `copy` method."""
         self.passed_whole = False
@@ -123,6 +125,10 @@ class InputUse:
             case ast.BinOp(left, ast.BitOr(), right), _ if left is node:
                 self._follow(outer)
                 return self._adds(node, right)
+            case ast.Attribute(attr="count") as count, None if self._topic == "input":
+                self.counts.append(count)
+                self.reads.append(KeyRead("obs_flat", count, count))
+                return True
             case ast.Attribute(attr="update"), _ if call and len(call.args) < 2:
                 return all(self._adds(node, given) for given in (*call.args, call))
             case ast.Attribute(attr="pop"), user if call and call.args:

@@ -96,17 +96,11 @@ class Memory:
         is_output = view and key[0].startswith("state_out_") and not view.args
         given = {keyword.arg for keyword in view.keywords} if view else set()
         is_idle = is_output and given <= {"space", "used_for_training"}
-        match statement_of(access):
-            case ast.Assign(targets=[ast.Attribute(ast.Subscript(owner, name), "space")]):
-                is_idle = owner is access and self._is_obs(name)
         if is_idle:
             self.handled.add(access)
             self.changes.append((access, remove(statement_of(access))))
         elif access not in self.handled:
             self._reads_space(access)
-
-    def _is_obs(self, key: ast.expr) -> bool:
-        return text_of(key) == "obs" or self._project.names.matches(key, "ray.*.OBS", "*.CUR_OBS")
 
     def _reads_space(self, access: ast.Attribute) -> bool:
         match parent(parent(access)):

@@ -24,11 +24,17 @@ class Views:
         self.lookback: int | None = 1
         self.reads_own_view = False
         self.changes: list[tuple[ast.AST, Change]] = []
+        self._space_stores: list[ast.stmt] = []
+        """They only shaped the blank batch on which the old stack tried the model."""
         self.memory = Memory(family)
         self.changes += self.memory.changes
         for access in family.own_accesses.get("view_requirements", ()):
             if access not in self.memory.handled:
                 self._access(access)
+        for statement in self._space_stores:
+            if self.reads_own_view:
+                self._refuse(statement, "The model reads this space back. Keep it in an attribute.")
+            self.changes.append((statement, remove(statement)))
         for access in family.accesses.get("inference_view_requirements", ()):
             self._refuse(access, "This name is from before Ray 1.2. Use `view_requirements`.")
 
@@ -38,6 +44,9 @@ class Views:
     def _access(self, access: ast.Attribute) -> None:
         use, outer = keyed_use(self._project, access), parent(access)
         if use and use.key == "obs" and isinstance(use.node, ast.Subscript) and not is_store(use):
+            match statement_of(access):
+                case ast.Assign([ast.Attribute(view, "space")]) as store if view is use.node:
+                    return self._space_stores.append(store)
             if getattr(parent(use.node), "attr", None) in _VIEW_FIELDS and is_read(
                 parent(use.node)
             ):

@@ -126,6 +126,7 @@ def test_whole_algorithm_trains_and_restores(ray_cluster, tmp_path):
         ("else batch[SampleBatch.VF_PREDS][-1]", "else 0.0", "GAE"),
         ('policy.config["gamma"]', "0.5", "GAE"),
         ("    after = 0.0", "    batch['rewards'] *= 2\n    after = 0.0", "more than compute"),
+        ("gamma=0.9,", "use_gae=False,", "turns GAE"),
         ("return total", "return 2 * total", "loss does more"),
         ("        total = s", "        model.value_function = own\n        total = s", "other inputs"),
         ("batch[CREW_OBS], batch[CREW_ACTIONS]\n", "batch[CREW_ACTIONS], batch[CREW_OBS]\n", "other"),

@@ -79,6 +79,8 @@ def _recognised(
         )
         if not run.multi_agent or any(c and project.flow.constant(c) is not None for c in given):
             raise DoesMore("not every trained agent is known to get that policy")
+        if not all(run.constant(key, True) is True for key in ("use_gae", "use_critic")):
+            raise DoesMore("its config turns GAE or the critic off")
     policy = _policy(project, picker)
     methods = {name: project.classes.method(policy, name) for name in _HOOKS}
     constructor, loss = methods["__init__"], methods["loss"]

@@ -14,6 +14,12 @@ def input_column(project: Project) -> Iterator[Finding]:
     observation, or through a ConnectorV2 on both the env runner and the learner.
     """
     for family, model in models(project).items():
+        is_padded = model.is_recurrent or any(
+            u.cores or not u.options_complete for u in family.uses
+        )
+        for count in model.inputs.counts if is_padded or not model.preprocessed else ():
+            message = "The inputs are now a plain dict, without a `count`. Take a column's length."
+            yield blocked(family, count, message)
         if family.constructions and not family.uses:
             continue  # Its caller decides what it is given.
         columns = {"obs", "obs_flat", *AUTOMATIC_HISTORY}
