@@ -109,7 +109,7 @@ def _loop_variables(iterable: ast.AST, paired: bool) -> list[ast.AST]:
         if is_name(outer.func, "enumerate"):
             path.insert(0, 1)
         elif is_name(outer.func, "zip"):
-            path.insert(0, outer.args.index(iterable))
+            path.insert(0, list[ast.AST](outer.args).index(iterable))
         elif not _inputs(outer):
             return []
         iterable, outer = outer, parent(outer)
@@ -128,7 +128,7 @@ def _looped_over(target: ast.AST) -> ast.AST | None:
     """A guess, which the collection's own readers confirm."""
     path, outer = list[int](), parent(target)
     while isinstance(outer, ast.Tuple):
-        path.append(outer.elts.index(target))  # pyright: ignore[reportArgumentType]
+        path.append(list[ast.AST](outer.elts).index(target))
         target, outer = outer, parent(outer)
     if not isinstance(outer, ast.For | ast.comprehension) or outer.target is not target:
         return None

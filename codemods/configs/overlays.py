@@ -71,7 +71,7 @@ def _translation(project: Project, run: Run) -> tuple[list[Overlay], set[ast.AST
     )
     stores = [entry for entry in own.entries if entry.key is None and _is_store(project, entry)]
     places = [*run.settings.overlays, *run.evaluation.overlays, *inner]
-    given = {place: found for place in places if (found := _itself(project, (place,))).unseen}
+    given = {place: one for place in places if (one := _itself(project, (place,))).unseen}
     found: list[Overlay] = []
     covered, open_ = set[ast.AST](), set(own.unseen) - {entry.holder for entry in stores}
     open_.update(run.multiagent.unseen, run.policies.config.unseen)

@@ -7,7 +7,6 @@ pass through the same helper.
 import ast
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from ..index.project import Project, fact
 from ..index.syntax import (
@@ -192,14 +191,14 @@ class Tracer:
             return self._gathered[node]
         return [*found, *self._before.get(node, ())] or self._looked_up(node)
 
-    def _connect_detours(self, node: Any, plain: list[ast.AST]) -> None:
+    def _connect_detours(self, node: ast.AST, plain: list[ast.AST]) -> None:
         """Adds the ways to a node that plain flow does not know."""
         if type(node) is ast.arg:
             for given in passed_indirectly(self.project, node):
                 self.connect(given, node)
             return
         is_lookup = type(node) is ast.Subscript and not plain
-        if is_lookup or type(node.parent) in (ast.For, ast.comprehension, ast.Tuple):
+        if is_lookup or type(parent(node)) in (ast.For, ast.comprehension, ast.Tuple):
             for one in taken_from(self.project, node):
                 self._gathered.setdefault(node, []).extend(one.members)
                 for member in one.members:
