@@ -28,7 +28,7 @@ class Track(MultiAgentEnv):
         self.t += 1
         self.seen.append({read})
         ends = {{"__all__": self.t == 3}}, {{"__all__": False}}
-        return self.look(), dict.fromkeys(actions, 1.0), ends[0], ends[1], {{}}
+        return self.look(), dict.fromkeys(range(6), 1.0), ends[0], ends[1], {{}}
 
 class Race(Track):
     def reset(self, *, seed=None, options=None):
@@ -55,7 +55,9 @@ def test_step_gets_the_old_order(policies, tmp_path):
         config.api_stack(
             enable_rl_module_and_learner=False, enable_env_runner_and_connector_v2=False
         )
-        config.env_runners(rollout_fragment_length=3).training(minibatch_size=1)
+        config.env_runners(rollout_fragment_length=1, batch_mode="complete_episodes").training(
+            minibatch_size=1
+        )
         create = Algorithm._get_env_id_and_creator(config.env, config)[1]
         worker = RolloutWorker(
             env_creator=create, config=config, default_policy_class=PPOTorchPolicy
@@ -64,7 +66,7 @@ def test_step_gets_the_old_order(policies, tmp_path):
     with loaded_config(done.files, tmp_path / "new") as config:
         runner = MultiAgentEnvRunner(config=config)
         runner.sample(num_episodes=1)
-    old = worker.env.seen[-3:]
+    old = worker.env.seen[:3]
     assert old[0] == [0, 5, 4, 3, 2, 1]
     assert runner.env.envs[0].unwrapped.seen[-3:] == old
 

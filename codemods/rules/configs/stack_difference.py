@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...configs.age import is_old
 from ...configs.model_plan import Mode, model_plans
 from ...configs.replay import replays
-from ...configs.rewrites import movable_runs, only
+from ...configs.rewrites import movable_runs
 from ...engine.findings import Finding, Stage, note, rule
 from ...index.project import Project
 
@@ -30,11 +30,10 @@ def stack_difference(project: Project) -> Iterator[Finding]:
     for run in filter(is_old, movable_runs(project)):
         if message := _BY_ALGORITHM.get(run.algorithm or ""):
             yield note(run.where, message, [run.anchor])
-        lambdas = run.find("lambda") + run.policies.config.find("lambda")
-        if run.algorithm == "PPO" and not all(only(project, e.value, 1) for e in lambdas):
+        if run.algorithm == "PPO":
             message = (
-                "With `lambda` below 1, Ray 2.49's GAE takes the value of an episode's last state "
-                "as 0. Ray 2.61 computes the old targets."
+                "Use Ray 2.56.1 or later for the old value targets. Earlier releases do not "
+                "bootstrap where an episode is cut or truncated."
             )
             yield note(run.where, message, [run.anchor])
         if replays(run) and not run.environment.flat:
