@@ -36,7 +36,7 @@ class Importers:
             for path, taken, holds_module in self._through_stars(home)
             if name in taken
             or ("*" in taken and name in files.text(path) and path in files.holding(name))
-            or (holds_module and f".{name}" in files.text(path))
+            or (holds_module and _may_ask_for(name, files.text(path)))
         }
         return files.modules(paths - {home.path}) if paths else []
 
@@ -60,6 +60,8 @@ class Importers:
         ):
             afters = text(holder).split(f"{own} as ")[1:]
             names = [own, *(re.split(r"\W", after, maxsplit=1)[0] for after in afters)]
+            if f"= {own}" in text(holder) or f"={own}" in text(holder):
+                names += re.findall(rf"(\w+) ?= ?{re.escape(own)}\b(?![.(\[])", text(holder))
             found += (
                 _Importer(path, set(), True)
                 for path, taken, holds_module in self._direct(holder)
@@ -80,7 +82,7 @@ class Importers:
             outline = files.outline(path)
             taken = outline.members.get(own, set())
             if _is_inside(path, target):
-                taken = taken | outline.members.get("", set())
+                taken = taken.union(*(outline.members.get(word, ()) for word in ("", "__init__")))
             wholes = outline.wholes
             holds_module = (
                 own in wholes
@@ -90,6 +92,11 @@ class Importers:
             if taken or holds_module:
                 found.append(_Importer(path, taken, holds_module))
         return found
+
+
+def _may_ask_for(name: str, text: str) -> bool:
+    """Whether it has the name after a dot. Most files do not hold the name at all."""
+    return name in text and (f".{name}" in text or bool(re.search(rf"\.[\s\\]+{name}", text)))
 
 
 def _is_inside(path: str, package: str) -> bool:

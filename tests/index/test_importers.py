@@ -30,6 +30,9 @@ def readers(texts, skip_nothing=False):
         {"pkg/use.py": "from a import *\nnets.Net()", "a.py": "from pkg import nets"},
         {"pkg/use.py": "from a import n\nn.Net()", "a.py": "import pkg.nets as n"},
         {"pkg/use.py": "import a\na.nets.Net()", "a.py": "from pkg import nets"},
+        {"pkg/use.py": "from a import n\nn.Net()", "a.py": "from pkg import nets\nn = nets"},
+        {"pkg/use.py": "from . import nets\n(nets.\n    Net())"},
+        {"pkg/use.py": "from .__init__ import Net\nNet()", "pkg/__init__.py": "from .nets import Net"},
     ],
 )  # fmt: skip
 def test_each_way_to_reach_a_name_is_found(texts):
