@@ -163,7 +163,11 @@ def _check_outputs(pair: Pair, policy: str, chunks: Chunks) -> None:
             found = pair.gap(old.logits[:steps], explored[:steps])
         logits.append((found, f"when exploring, {_place(pair, key, found.first_row)}"))
         if old.states and Columns.STATE_OUT in chunks[key][0].extra_model_outputs:
-            for name, found in _state_gaps(pair, old, _column(chunks[key], Columns.STATE_OUT)):
+            state = _column(chunks[key], Columns.STATE_OUT)
+            if chunks[key][-1].is_terminated and len(sampled) > 1:
+                # Nothing reads the state after a terminal step, and `HoldLastState` replaces it.
+                state = tree.map_structure(lambda leaf: leaf[:-1], state)
+            for name, found in _state_gaps(pair, old, state):
                 comparable_state &= found.shapes is None
                 states.append((found, f"in {name}, {_place(pair, key, found.first_row)}"))
     if not logits:
