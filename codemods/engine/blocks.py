@@ -1,47 +1,66 @@
 """Assembles the building blocks that a project uses into the text of one file."""
 
 import ast
+import hashlib
+import re
 import sys
 from collections.abc import Iterable
 
 from ...templates import Templates
+from .superseded import SUPERSEDED
 
 BLOCKS_MODULE = "rl_blocks"
 HEADER = '"""Building blocks for the RLlib modules and scripts of this project."""\n'
 
 
 def assemble(names: Iterable[str], templates: Templates, existing: str | None = None) -> str:
-    """The file with the named blocks and all that they need; `existing` text is only added to."""
-    bodies: dict[str, str] = {}
-    imports: set[tuple[str, str]] = set()
+    """The file with the named blocks and all that they need.
+
+    `existing` text is only added to, except for definitions that stand as an earlier release
+    wrote them: new blocks may rely on their successors.
+    """
+    lines = (existing or HEADER).removesuffix("\n").split("\n")
     present = ast.parse(existing or HEADER).body
-    defined = _defined(present)
+    defined = _definitions(present)
+    added: dict[str, str] = {}
+    renewed: dict[range, list[str]] = {}
+    imports: set[tuple[str, str]] = set()
 
     def add(name: str) -> None:
-        if name in bodies:
+        if name in added:
             return
-        text = templates.render(f"blocks/{name}")
-        statements = ast.parse(text).body
-        head = _head(statements)
-        if _defined(statements) <= defined:
+        text = templates.render(f"blocks/{name}").split("\n")
+        statements = ast.parse("\n".join(text)).body
+        own, head = _definitions(statements), _head(statements)
+        outdated = [n for n in own if n in defined and digest(lines, defined[n]) in SUPERSEDED]
+        if not (outdated or own.keys() - defined.keys()):
             return
         for statement in head:
             if isinstance(statement, ast.ImportFrom) and statement.level:
                 add(statement.module or "")
         imports.update(_imports(head))
+        renewed.update((defined[n], [text[at] for at in own[n]]) for n in outdated)
         first_line = (head[-1].end_lineno or 0) if head else 0
-        bodies[name] = "\n".join(text.split("\n")[first_line:]).strip("\n")
+        known = {at for n in own if n in defined for at in own[n]}
+        body = "\n".join(text[at] for at in range(first_line, len(text)) if at not in known)
+        added[name] = re.sub("\n{4,}", "\n\n\n", body).strip("\n")
 
     for name in sorted(names):
         add(name)
-    if not bodies:
+    if not added:
         return existing or ""
-    lines = (existing or HEADER).removesuffix("\n").split("\n")
+    for old in sorted(renewed, key=lambda old: -old.start):
+        lines[old.start : old.stop] = renewed[old]
     head = _head(present)
     at = (head[-1].end_lineno or 0) if head else 0
     if missing := imports - set(_imports(head)):
         lines[at:at] = _import_lines(missing)
-    return "\n\n\n".join(["\n".join(lines), *bodies.values()]) + "\n"
+    return "\n\n\n".join(["\n".join(lines), *filter(None, added.values())]) + "\n"
+
+
+def digest(lines: list[str], definition: range) -> str:
+    text = "\n".join(lines[definition.start : definition.stop])
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _head(statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -52,10 +71,15 @@ def _head(statements: list[ast.stmt]) -> list[ast.stmt]:
     return statements
 
 
-def _defined(statements: list[ast.stmt]) -> set[str]:
-    names = {node.name for node in statements if isinstance(node, ast.ClassDef | ast.FunctionDef)}
-    targets = (t for node in statements if isinstance(node, ast.Assign) for t in node.targets)
-    return names | {target.id for target in targets if isinstance(target, ast.Name)}
+def _definitions(statements: list[ast.stmt]) -> dict[str, range]:
+    """The lines of each, from 0."""
+    found = {}
+    for node in statements:
+        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        for part in getattr(node, "targets", [node]):
+            if name := getattr(part, "name", None) or getattr(part, "id", None):
+                found[name] = range(first - 1, node.end_lineno or first)
+    return found
 
 
 def _imports(statements: list[ast.stmt]) -> Iterable[tuple[str, str]]:

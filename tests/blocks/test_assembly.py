@@ -27,3 +27,29 @@ def test_top_level_names_are_unique():
 
 def test_no_block_imports_the_old_stack_or_this_tool():
     assert not re.findall(rf"(?:from|import) ({OLD_STACK})", assemble(NAMES, Templates()))
+
+
+RELEASED = '''\
+def initial_state(module):
+    """A recurrent module's first state as a list of arrays; empty for other modules."""
+    return convert_to_numpy(list(module.get_initial_state().values()))
+'''
+
+
+def definitions(text):
+    nodes = ast.parse(text).body
+    return sorted(ast.unparse(n) for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef))
+
+
+def test_what_an_earlier_release_wrote_is_renewed():
+    text = assemble(["run_module"], Templates(), f"import os\n\n\n{RELEASED}\n\nMINE = os.sep\n")
+    assert definitions(text) == definitions(assemble(["run_module"], Templates()))
+    assert text.index("def initial_state") < text.index("MINE = os.sep")
+    assert assemble(["run_module"], Templates(), text) == text
+
+
+def test_what_the_user_changed_is_neither_replaced_nor_defined_again():
+    edited = RELEASED.replace("list(", "tuple(")
+    text = assemble(["run_module"], Templates(), edited)
+    assert edited in text
+    assert text.count("def initial_state") == text.count("def run_module(") == 1
