@@ -36,7 +36,7 @@ class Importers:
             for path, taken, holds_module in self._through_stars(home)
             if name in taken
             or ("*" in taken and name in files.text(path) and path in files.holding(name))
-            or (holds_module and _may_ask_for(name, files.text(path)))
+            or (holds_module and files.outline(path).may_ask_for(name))
         }
         return files.modules(paths - {home.path}) if paths else []
 
@@ -92,11 +92,6 @@ class Importers:
             if taken or holds_module:
                 found.append(_Importer(path, taken, holds_module))
         return found
-
-
-def _may_ask_for(name: str, text: str) -> bool:
-    """Whether it has the name after a dot. Most files do not hold the name at all."""
-    return name in text and (f".{name}" in text or bool(re.search(rf"\.[\s\\]+{name}", text)))
 
 
 def _is_inside(path: str, package: str) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 from . import lexical
 from .layout import Layout
 
+_AFTER_GAP = re.compile(r"\.[\s\\]+(\w+)")
 _DEFINITION = re.compile(r"\n(?:class|def) (\w+)")
 
 
@@ -44,6 +45,14 @@ class Outline:
             if (top := (source or name).partition(".")[0]) in layout.roots or not top:
                 found.update(layout.imported_path(self._path, source, name))
         return found
+
+    def may_ask_for(self, name: str) -> bool:
+        """Whether it has the name after a dot."""
+        return name in self._text and (f".{name}" in self._text or name in self._after_gaps)
+
+    @cached_property
+    def _after_gaps(self) -> set[str]:
+        return set(_AFTER_GAP.findall(self._text))
 
     @cached_property
     def defined(self) -> set[str]:

@@ -44,3 +44,9 @@ def test_each_way_to_reach_a_name_is_found(texts):
 def test_a_file_that_takes_another_name_is_not_parsed():
     texts = {"use.py": "from pkg.nets import Other\nfrom torch import Net\nNet()"}
     assert readers(texts) == ({"pkg/nets.py"}, {"pkg/nets.py"})
+
+
+def test_a_file_that_imports_everything_from_ray_can_be_held_whole():
+    texts = {"a.py": "from ray.tune import *\nrun()", "b.py": "import a\nprint(2 * 3)"}
+    project = Project(Files(texts), Options(), Templates())
+    assert len(project.calls_to("ray.tune.run")) == 1
