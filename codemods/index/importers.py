@@ -1,6 +1,5 @@
 """Which files may read a top-level name of another. It parses only those that import `*`."""
 
-import re
 from bisect import bisect_left
 from functools import cache
 from typing import NamedTuple
@@ -58,10 +57,7 @@ class Importers:
         for holder in (
             one.path for one in importers if own in self._files.outline(one.path).wholes
         ):
-            afters = text(holder).split(f"{own} as ")[1:]
-            names = [own, *(re.split(r"\W", after, maxsplit=1)[0] for after in afters)]
-            if f"= {own}" in text(holder) or f"={own}" in text(holder):
-                names += re.findall(rf"(\w+) ?= ?{re.escape(own)}\b(?![.(\[])", text(holder))
+            names = [own, *self._files.outline(holder).other_names(own)]
             found += (
                 _Importer(path, set(), True)
                 for path, taken, holds_module in self._direct(holder)

@@ -7,6 +7,8 @@ from . import lexical
 from .layout import Layout
 
 _AFTER_GAP = re.compile(r"\.[\s\\]+(\w+)")
+_IMPORTED_AS = re.compile(r"\b(\w+) +as +(\w+)")
+_ASSIGNED = re.compile(r"\s*(\w+) *= *(?:\w+\.)*(\w+)\s*(?:#|$)")
 _DEFINITION = re.compile(r"\n(?:class|def) (\w+)")
 
 
@@ -44,6 +46,21 @@ class Outline:
         for source, name in self._imports:
             if (top := (source or name).partition(".")[0]) in layout.roots or not top:
                 found.update(layout.imported_path(self._path, source, name))
+        return found
+
+    def other_names(self, word: str) -> list[str]:
+        """`b` of `word as b` and of `b = word`."""
+        return self._renamings.get(word, [])
+
+    @cached_property
+    def _renamings(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for line in self._text.splitlines():
+            if " as " in line:
+                for old, new in _IMPORTED_AS.findall(line):
+                    found.setdefault(old, []).append(new)
+            elif "=" in line and (match := _ASSIGNED.match(line)):
+                found.setdefault(match[2], []).append(match[1])
         return found
 
     def may_ask_for(self, name: str) -> bool:
