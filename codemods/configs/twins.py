@@ -20,6 +20,7 @@ def twins(project: Project) -> dict[ast.ClassDef, tuple[ast.AST, ast.ClassDef]]:
     if not tensorflow:
         return {}
     torch = [c for c in project.subclasses_of(*_TORCH) if not is_tensorflow(project, c)]
+    torch = [c for c in torch if not project.classes.inherits(c, "ray.rllib.*_action_dist.*")]
     picked = {
         (choice, not branch): cls for cls in torch for _, choice, branch in _picks(project, cls)
     }

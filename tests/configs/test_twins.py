@@ -3,6 +3,7 @@
 import pytest
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from support.configs import migrate_script
+from support.migration import migrate
 
 HEAD = """
     import os
@@ -57,3 +58,17 @@ def test_torch_runs_and_tensorflow_fails_loudly(form, load, monkeypatch):
 def test_a_tensorflow_model_that_is_no_twin_holds_the_config():
     moved = migrate_script(script(("pass", 'Net if os.environ["SMALL"] else Keras')))
     assert "RM324" in moved.codes("manual") and "TorchModelV2" in moved.files["model.py"]
+
+
+def test_a_pair_of_distributions_is_no_pair_of_models():
+    done = migrate("""
+        from ray.rllib.models import ModelCatalog
+        from ray.rllib.models.tf.tf_action_dist import Categorical
+        from ray.rllib.models.torch.torch_action_dist import TorchCategorical
+
+        class Plain(Categorical): ...
+        class TorchPlain(TorchCategorical): ...
+
+        ModelCatalog.register_custom_action_dist("d", TorchPlain if use_torch else Plain)
+    """)
+    assert "RM326" not in done.codes("manual")

@@ -179,3 +179,16 @@ def test_members_of_a_custom_model(use, converts):
     moved = migrate({"net.py": MODEL, "train.py": train})
     assert moved.codes("manual") == ([] if converts else ["RM611"])
     assert ("model = algo.get_module()" in moved.text) == converts
+
+
+def test_a_config_that_cannot_be_pinned_does_not_hold_the_loading_of_a_checkpoint():
+    done = migrate("""
+        from ray import tune
+        from ray.rllib.algorithms.algorithm import Algorithm
+
+        tune.run("PPO", config={"env": "CartPole-v1", "num_workers": 1})
+        config = Algorithm.from_checkpoint(input()).get_config().copy(copy_frozen=False)
+        config.rollouts(num_rollout_workers=0).build()
+    """)
+    assert done.codes("manual") == ["RM321"]
+    assert "load_algorithm(Algorithm, input())" in done.text

@@ -34,11 +34,12 @@ class Owners:
     """Stage one had to change the file."""
 
     def _tied(self, finding: Finding) -> Finding:
-        anchors = (*(run.anchor for run in self.runs), *self.anchors)
         if self.guessed:
-            finding.follows = anchors
+            # A run that cannot be pinned does not stay on the old stack, even if it is held.
+            runs = [run for run in self.runs if run.settings.bases or is_old(run)] or self.runs
+            finding.follows = (*(run.anchor for run in runs), *self.anchors)
         else:
-            finding.unit = anchors
+            finding.unit = (*(run.anchor for run in self.runs), *self.anchors)
         return finding
 
     def automatic(

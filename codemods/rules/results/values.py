@@ -22,6 +22,7 @@ from ...index.syntax import (
     positional_parameters,
     self_parameter,
     source_of,
+    text_of,
 )
 from .owners import is_block
 from .paths import ANY, CONSTANTS, EVALUATION, Path, is_telling
@@ -170,6 +171,9 @@ class Values:
             yield Value(shape, value.origin, value.path, value.algorithm, value.from_logs)
 
     def _looked_up(self, step: Step) -> Iterator[Value]:
+        if text_of(step.key) == "result" and self._is_hook_info(step.container):
+            yield Value(Shape.NESTED, step.node)
+            return
         for value in self.of(step.container):
             if value.shape is Shape.NESTED:
                 yield _below(value, str(self.key(step.key)))
@@ -179,6 +183,15 @@ class Values:
                 yield value
             else:
                 yield self._unexplained(step.node)
+
+    def _is_hook_info(self, node: ast.expr) -> bool:
+        """The one argument of a function in a dict of callbacks, under `on_train_result`."""
+        flow = self.project.flow
+        functions = (parent(parent(o)) for o in flow.origins(node) if isinstance(o, ast.arg))
+        uses = (use for function in functions for use in flow.uses(function))
+        # Ray 0.x wrapped each one in `tune.function`.
+        places = (place for use in uses for place in (use, parent(use)) if parent(place))
+        return "on_train_result" in map(setting_name, places)
 
     def _iterated(self, target: ast.Name) -> Iterator[Value]:
         pair = parent(target) if isinstance(parent(target), ast.Tuple) else None
