@@ -255,9 +255,14 @@ def _near_by_module(project: Project) -> dict[Module, list[Run]]:
 
 
 def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:
+    return runs_tied_to(project, module, everything) or everything
+
+
+def runs_tied_to(project: Project, module: Module, everything: list[Run]) -> list[Run]:
+    """Those of the file itself, or else of the files that imports link to it."""
     if own := [run for run in everything if module in run.modules]:
         return own
-    linked = [
+    return [
         run
         for run in everything
         if any(
@@ -265,4 +270,3 @@ def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:
             for other in run.modules
         )
     ]
-    return linked or everything

@@ -90,7 +90,9 @@ class Tracer:
     def is_root(self, node: ast.AST) -> bool:
         """Whether this makes a config with all of Ray's defaults."""
         if not isinstance(node, ast.Call):
-            return bool(_DEFAULTS.fullmatch(self.project.names.qualified(node) or ""))
+            return is_read(node) and bool(
+                _DEFAULTS.fullmatch(self.project.names.qualified(node) or "")
+            )
         if last_name(node) == "get_default_config" and not self._flow.callees(node):
             return True
         callee = node.func

@@ -158,7 +158,7 @@ class ImportEditor:
             if asked and local in taken_over and self._is_vacated(alias):
                 found.add(alias)
                 continue
-            quoted = module.strings.get(local, [])  # In an annotation, or in `__all__`.
+            quoted = module.quoted.get(local, [])  # In an annotation, or in `__all__`.
             if local in written or (quoted and any(local in piece.text for piece in pieces)):
                 continue
             plain = (n for n in module.names.get(local_name(alias), ()) if type(n.ctx) is ast.Load)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 import symtable
 import sys
 import warnings
@@ -14,6 +15,8 @@ from .source import Source
 from .walk import walk
 
 N = TypeVar("N", bound=ast.AST)
+
+_TYPE = re.compile(r"[\w.]+(?:\[| \| )[\w.,|\[\] ]+")
 
 
 def parse(text: str) -> ast.Module:
@@ -92,6 +95,15 @@ class Module(Source):
                 alias.name if type(outer) is ast.Import else "" if outer.level else outer.module
             )
             found.setdefault(source.partition(".")[0], []).append(alias)
+        return found
+
+    @cached_property
+    def quoted(self) -> dict[str, list[ast.Constant]]:
+        """The strings that may stand for each variable, as in `__all__` or `"list[Name]"`."""
+        found = dict(self.strings)
+        for text in filter(_TYPE.fullmatch, self.strings):
+            for word in set(re.findall(r"\w+", text)):
+                found[word] = [*found.get(word, ()), *self.strings[text]]
         return found
 
     @cached_property

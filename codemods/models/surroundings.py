@@ -3,16 +3,28 @@
 import ast
 from collections.abc import Hashable
 
-from ..configs.runs import runs_near
+from ..configs.links import is_linked
+from ..configs.runs import runs, runs_tied_to
 from ..index.project import Project, fact
 from ..index.syntax import module_of
 from .family import Family, families
 
 
 def unit_around(project: Project, node: ast.AST) -> list[Hashable]:
-    """The families in or importing the node's file, or else the nearest runs."""
-    near = _families_by_file(project).get(module_of(node).path, [])
-    return [family.models[0] for family in near] or [run.anchor for run in runs_near(project, node)]
+    """The families in or importing the node's file, or else all that imports tie to that file."""
+    module = module_of(node)
+    if near := _families_by_file(project).get(module.path):
+        return [family.models[0] for family in near]
+    anchors = [run.anchor for run in runs_tied_to(project, module, runs(project))]
+    if anchors:
+        return anchors
+    imported = (
+        f
+        for f in families(project)
+        for cls in f.models
+        if is_linked(project, module, module_of(cls))
+    )
+    return [family.models[0] for family in dict.fromkeys(imported)]
 
 
 @fact

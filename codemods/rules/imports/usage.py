@@ -41,7 +41,7 @@ def is_shared(project: Project, alias: ast.alias) -> bool:
     if module.path.endswith("__init__.py") and parent(parent(alias)) is module.tree:
         return True
     foreign = (node for node in project.names.references(alias) if module_of(node) is not module)
-    return local_name(alias) in module.strings or any(foreign)
+    return local_name(alias) in module.quoted or any(foreign)
 
 
 def is_unused(project: Project, alias: ast.alias) -> bool:

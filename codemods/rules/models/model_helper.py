@@ -1,6 +1,7 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.runs import runs
 from ...engine.edits import block, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
@@ -52,9 +53,12 @@ def model_helper(project: Project) -> Iterator[Finding]:
             if family and target == DEFAULT_NETWORK:
                 chosen = block_for(family, node) or target
             unit = family.models[:1] if family else unit_around(project, node)
-            if unit:
-                message = f"`{last_name(node)}` is replaced by plain torch in rl_blocks.py."
-                yield automatic(node, message, [replace(node, block(*chosen))], unit)
+            message = f"`{last_name(node)}` is replaced by plain torch in rl_blocks.py."
+            found = automatic(node, message, [replace(node, block(*chosen))], unit)
+            if not unit:  # Nothing ties this file to a run, so it must not tie all runs together.
+                found.follows, found.if_mixed = tuple(run.anchor for run in runs(project)), []
+            if unit or found.follows:
+                yield found
 
 
 def _names_a_base(node: ast.expr) -> bool:

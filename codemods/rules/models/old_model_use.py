@@ -1,6 +1,7 @@
 import ast
 from collections.abc import Iterator
 
+from ...configs.runs import runs
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
 from ...index.syntax import ancestors, last_name, parent
@@ -37,7 +38,8 @@ def old_model_use(project: Project) -> Iterator[Finding]:
     )
     for node, message in places:
         if inside.isdisjoint(ancestors(node)):
-            yield manual(node, message, unit_around(project, node))
+            unit = unit_around(project, node) or [run.anchor for run in runs(project)]
+            yield manual(node, message, unit)
 
 
 def _is_tested_for(node: ast.AST) -> bool:
