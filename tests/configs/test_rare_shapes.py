@@ -41,3 +41,15 @@ def test_a_helper_in_a_script_of_its_own_does_not_tie_the_runs_together():
     assert done.files["record.py"] == files["record.py"]
     del files["other.py"]
     assert "from rl_blocks import get_preprocessor" in migrate(files).files["record.py"]
+
+
+def test_a_checkpoint_that_a_block_restores_stays_a_checkpoint():
+    done = migrate("""
+        from ray import tune
+        from ray.rllib.algorithms.ppo import PPO
+
+        config = {"env": "CartPole-v1", "num_workers": 1}
+        analysis = tune.run("PPO", config=config)
+        PPO(config=config).restore(analysis.get_best_checkpoint(analysis.trials[0]))
+    """)
+    assert "analysis.trials[0]))" in done.text and "restore_algorithm" in done.text

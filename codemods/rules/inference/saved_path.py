@@ -104,6 +104,8 @@ def _may_overwrite(project: Project, method: ast.Attribute, call: ast.Call) -> b
 
 def needs_text(project: Project, outer: ast.AST) -> bool:
     """Whether this fails on the result object, which `save` has returned since Ray 2.7."""
+    if is_generated(outer):
+        return False  # The blocks take either.
     if isinstance(outer, ast.Call):
         takes_path = last_name(outer) in ("open", "write", "Path")
         return takes_path or project.names.matches(outer.func, "os.*", "shutil.*")
