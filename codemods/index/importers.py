@@ -35,7 +35,7 @@ class Importers:
             for path, taken, holds_module in self._through_stars(home)
             if name in taken
             or ("*" in taken and name in files.text(path) and path in files.holding(name))
-            or (holds_module and files.outline(path).may_ask_for(name))
+            or (holds_module and name in files.outline(path).attributes)
         }
         return files.modules(paths - {home.path}) if paths else []
 
@@ -53,16 +53,14 @@ class Importers:
 
     def _second_hand(self, own: str, importers: list[_Importer]) -> list[_Importer]:
         """The files that get a module, under any name, from one that holds it."""
-        found, text = [], self._files.text
-        for holder in (
-            one.path for one in importers if own in self._files.outline(one.path).wholes
-        ):
-            names = [own, *self._files.outline(holder).other_names(own)]
+        found, outline = [], self._files.outline
+        for holder in (one.path for one in importers if own in outline(one.path).wholes):
+            names = [own, *outline(holder).other_names(own)]
             found += (
                 _Importer(path, set(), True)
                 for path, taken, holds_module in self._direct(holder)
                 if not taken.isdisjoint((*names, "*"))
-                or (holds_module and any(f".{name}" in text(path) for name in names))
+                or (holds_module and not outline(path).attributes.isdisjoint(names))
             )
         return found
 

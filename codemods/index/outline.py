@@ -6,7 +6,7 @@ from functools import cached_property
 from . import lexical
 from .layout import Layout
 
-_AFTER_GAP = re.compile(r"\.[\s\\]+(\w+)")
+_AFTER_DOT = re.compile(r"\.[\s\\]*(\w+)")
 _IMPORTED_AS = re.compile(r"\b(\w+) +as +(\w+)")
 _ASSIGNED = re.compile(r"\s*(\w+) *= *(?:\w+\.)*(\w+)\s*(?:#|$)")
 _DEFINITION = re.compile(r"\n(?:class|def) (\w+)")
@@ -63,13 +63,10 @@ class Outline:
                 found.setdefault(match[2], []).append(match[1])
         return found
 
-    def may_ask_for(self, name: str) -> bool:
-        """Whether it has the name after a dot."""
-        return name in self._text and (f".{name}" in self._text or name in self._after_gaps)
-
     @cached_property
-    def _after_gaps(self) -> set[str]:
-        return set(_AFTER_GAP.findall(self._text))
+    def attributes(self) -> set[str]:
+        """The words that follow a dot."""
+        return set(_AFTER_DOT.findall(self._text))
 
     @cached_property
     def defined(self) -> set[str]:
