@@ -53,3 +53,15 @@ def test_a_checkpoint_that_a_block_restores_stays_a_checkpoint():
         PPO(config=config).restore(analysis.get_best_checkpoint(analysis.trials[0]))
     """)
     assert "analysis.trials[0]))" in done.text and "restore_algorithm" in done.text
+
+
+def test_a_plain_config_that_is_pinned_gets_a_mapping_function_for_the_old_stack():
+    done = migrate("""
+        from ray.rllib.algorithms.ppo import PPOConfig
+        from ray.rllib.execution.rollout_ops import synchronous_parallel_sample
+
+        config = PPOConfig().multi_agent(policies={"a"}, policy_mapping_fn=lambda id, episode: "a")
+        synchronous_parallel_sample(worker_set=config.build_algo().env_runner_group)
+    """)
+    assert "enable_rl_module_and_learner=False" in done.text
+    assert "lambda id, episode, **kwargs" in done.text

@@ -9,6 +9,7 @@ from ...engine.findings import Finding, Stage, automatic, manual, pin, rule
 from ...index.project import Project
 from ...index.syntax import default_of, parent
 from .mapping_functions import mapping_functions, own_parameters
+from .stack_switch import is_pinned_if_held
 
 _NEW_EPISODE = {"id_", "custom_data", "agent_ids", "env_t", "module_for", "agent_episodes"}
 
@@ -36,13 +37,13 @@ def mapping_function(project: Project) -> Iterator[Finding]:
                 yield manual(
                     reads[0], "The mapping function no longer gets a worker. Do without.", unit
                 )
-        old = any(map(is_old, runs))
-        if old and len(parameters) == 2 and not (later or function.args.kwarg):
+        if len(parameters) == 2 and not (later or function.args.kwarg):
             changes = [add_item(function, "**kwargs")]
-            for finding in automatic, pin:  # Both stacks need it.
-                yield finding(
-                    function, "The mapping function may be given keywords.", changes, unit
-                )
+            message = "The mapping function may be given keywords."  # By either stack.
+            if any(map(is_old, runs)):
+                yield automatic(function, message, changes, unit)
+            if any(map(is_pinned_if_held, runs)):
+                yield pin(function, message, changes, unit)
         for use in (u for episode in parameters[1:2] for u in project.names.references(episode)):
             yield from _episode_use(runs[0], parent(use), unit)
 

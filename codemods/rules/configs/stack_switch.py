@@ -35,8 +35,12 @@ def stack_switch(project: Project) -> Iterator[Finding]:
             yield blocker(run, switches[values.index(UNKNOWN)].name, message)
         elif run.pinned:
             yield from (dropped(run, entry, "Removed the old-stack switch.") for entry in switches)
-        if not run.on_new_stack and (is_old(run) or _is_plain(run)):
+        if is_pinned_if_held(run):
             yield from _pins(run)
+
+
+def is_pinned_if_held(run: Run) -> bool:
+    return not run.on_new_stack and (is_old(run) or _is_plain(run))
 
 
 def _is_plain(run: Run) -> bool:
