@@ -1,5 +1,6 @@
 """Code around a Tune run that Ray 1.x accepted, run on today's Tune."""
 
+import ast
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,23 @@ def test_a_reporter_that_is_passed_on_is_reported():
 def test_look_alikes_stay(text):
     text = f"from ray import tune\ntune\n{text}"
     assert migrate(text).text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import keeper\nsaver = keeper.Saver()\nopen(saver.get_best_checkpoint())\n",
+        "from finder import search\nprint(search().best_logdir)\n",
+        "import finder\nstudy = finder.study()\nfor one in study.trials:\n    print(one.logdir)\n",
+    ],
+)
+def test_members_of_another_library_are_reported(text):
+    text = f"from ray import tune\ntune\n{text}"
+    done = migrate(text)
+    assert done.codes("manual") == ["RM135"]
+    assert ast.dump(ast.parse(done.text)) == ast.dump(ast.parse(text))
+
+
+def test_a_stored_analysis_is_still_converted():
+    text = "import pickle\nfrom ray import tune\ntune\nprint(pickle.loads(b'').best_logdir)\n"
+    assert "pickle.loads(b'').best_trial.path" in migrate(text).text

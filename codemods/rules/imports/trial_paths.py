@@ -1,9 +1,10 @@
 import ast
+import sys
 from collections.abc import Iterator
 
 from ...configs.launches import option_of
 from ...engine.edits import Change, Edit, block, code, rename, replace
-from ...engine.findings import Finding, Stage, automatic, rule
+from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
 from ...index.syntax import call_of, enclosing, is_name, is_read, last_name, module_of, parent
 from ..inference.saved_path import needs_text
@@ -23,14 +24,43 @@ _TRIALS = ("get_best_trial", "best_trial", "trials")
 def trial_paths(project: Project) -> Iterator[Finding]:
     """The paths of a finished trial and of its checkpoints are asked for as Tune has them today.
 
-    The old members fail only once the training is over.
+    The old members fail only once the training is over. On an object that another library made
+    they are reported, since it may have members of the same name.
     """
     names = (_LISTER, "best_logdir", "get_best_logdir", "logdir", "log_dir", "checkpoint")
     names += _CHECKPOINTS
     for module in project.ray_modules:
         for node in (node for name in names for node in module.attributes.get(name, ())):
-            if is_read(node) and not is_generated(node) and (changes := _changes(project, node)):
+            changes = _changes(project, node) if is_read(node) and not is_generated(node) else []
+            if changes and (library := _other_library(project, node)):
+                message = (
+                    f"`{node.attr}` is read on an object from `{library}`. If that is a result of "
+                    "Tune, use the `path` of its trial or checkpoint."
+                )
+                yield manual(node, message)
+            elif changes:
                 yield automatic(node, "Tune now gives this path in another way.", changes)
+
+
+def _other_library(project: Project, node: ast.Attribute) -> str | None:
+    """The package that the owner comes from, unless it is Ray. Python's own only pass it on."""
+    waiting, seen = [node.value], set[ast.AST]()
+    while waiting:
+        for origin in project.flow.origins(waiting.pop()):
+            if origin in seen:
+                continue
+            seen.add(origin)
+            library = (project.names.qualified(origin) or "ray").partition(".")[0]
+            if library != "ray" and library not in sys.stdlib_module_names:
+                return library
+            loop = parent(origin)
+            if isinstance(loop, ast.For | ast.comprehension) and loop.target is origin:
+                waiting.append(loop.iter)
+            elif isinstance(origin, ast.Call):
+                waiting.append(origin.func)
+            elif isinstance(origin, ast.Attribute | ast.Subscript):
+                waiting.append(origin.value)
+    return None
 
 
 def _changes(project: Project, node: ast.Attribute) -> list[Change]:
