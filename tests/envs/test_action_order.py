@@ -76,6 +76,8 @@ def test_step_gets_the_old_order(policies, tmp_path):
     [
         ("np.array([*actions.values()])", True),
         ("self.game.play(actions)", True),
+        ("sorted(actions, key=actions.get)", True),
+        ("sorted(actions, reverse=True)", False),
         ("[actions[n] for n in range(6) if n in actions]", False),
         ("(len(actions), actions.get(0))", False),
     ],

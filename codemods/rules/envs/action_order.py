@@ -80,12 +80,17 @@ def _may_iterate(project: Project, step: ast.FunctionDef | None) -> bool:
         for use in filter(is_read, project.flow.uses(parameter)):
             outer = parent(use)
             is_lookup = isinstance(outer, ast.Subscript) or getattr(outer, "attr", "") in _BY_KEY
-            is_harmless = isinstance(outer, _TESTS) or (
-                isinstance(outer, ast.Call) and last_name(outer) in _UNORDERED
-            )
+            is_harmless = isinstance(outer, _TESTS) or _ignores_order(outer)
             if not (is_lookup or is_harmless or project.flow.sinks(use)):
                 return True
     return False
+
+
+def _ignores_order(call: ast.AST) -> bool:
+    if not isinstance(call, ast.Call) or last_name(call) not in _UNORDERED:
+        return False
+    # Agents that tie under a sort key stay in the order they came in.
+    return not any(keyword.arg == "key" for keyword in call.keywords)
 
 
 def _has_several_policies(run: Run) -> bool:
