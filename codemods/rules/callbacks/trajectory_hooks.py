@@ -4,7 +4,7 @@ import ast
 
 from ...index.project import Project, fact
 from ...index.scopes import is_top_level
-from ...index.syntax import all_nodes, is_read, last_name, parent, self_parameter
+from ...index.syntax import all_nodes, has_decorator, is_read, parent, self_parameter
 from ...models.mutation import is_part_altered
 from .batch_hooks import is_look_at_batch, passes_nothing_on, uses_of
 from .episode_data import LOGGED
@@ -27,7 +27,7 @@ def waiting_hooks(project: Project) -> dict[Family, Hook]:
 
 
 def is_shown(cls: ast.AST) -> bool:
-    return any(last_name(node) == DECORATOR for node in getattr(cls, "decorator_list", ()))
+    return has_decorator(cls, DECORATOR)
 
 
 def _is_reached(project: Project, family: Family, hook: Hook) -> bool:
