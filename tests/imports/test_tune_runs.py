@@ -84,15 +84,43 @@ def test_look_alikes_stay(text):
         "import keeper\nsaver = keeper.Saver()\nopen(saver.get_best_checkpoint())\n",
         "from finder import search\nprint(search().best_logdir)\n",
         "import finder\nstudy = finder.study()\nfor one in study.trials:\n    print(one.logdir)\n",
+        "def show(found):\n    return found.best_logdir\n",
+        "def show(found):\n    return found.get_best_logdir('score')\n",
+        "def show(found):\n    return found.trials[0].logdir\n",
+        "def show(found):\n    return found.best_trial.checkpoint.value\n",
+        "def show(found):\n    return open(found.get_best_checkpoint())\n",
+        "def show(found):\n    return found.get_trial_checkpoints_paths('a')\n",
+        "def show(found: tune.ExperimentAnalysis | Other):\n    return found.best_logdir\n",
+        "def keep(own, found):\n    own.best_logdir = found.best_logdir\n",
+        "import pickle\nprint(pickle.loads(b'').best_logdir)\n",
+        "print(tune.run(print).best_config['saver'].best_logdir)\n",
+        "def show(given):\n    return (given or tune.run(print)).best_logdir\n",
+        "class Own:\n    best_logdir = 1\nfor a in Own(), tune.run(print):\n    a.best_logdir\n",
     ],
 )
-def test_members_of_another_library_are_reported(text):
+def test_members_of_an_owner_that_may_not_be_tunes_are_reported(text):
     text = f"from ray import tune\ntune\n{text}"
     done = migrate(text)
     assert done.codes("manual") == ["RM135"]
     assert ast.dump(ast.parse(done.text)) == ast.dump(ast.parse(text))
 
 
-def test_a_stored_analysis_is_still_converted():
-    text = "import pickle\nfrom ray import tune\ntune\nprint(pickle.loads(b'').best_logdir)\n"
-    assert "pickle.loads(b'').best_trial.path" in migrate(text).text
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def show(found: tune.ExperimentAnalysis):\n    return found.OLD\n",
+        "def show(found: tune.ExperimentAnalysis | None):\n    return found.OLD\n",
+        "def show(found):\n    return found.OLD\nshow(tune.run(print))\n",
+        "found = None\nif tune:\n    found = tune.ExperimentAnalysis('a')\nfound.OLD\n",
+        "for found in [tune.run(f) for f in (min, max)]:\n    found.OLD\n",
+        "every = []\nevery.append(tune.run(print))\nevery[0].OLD\n",
+        "tune.Tuner(print).fit()._experiment_analysis.OLD\n",
+        "class Own:\n    def go(self):\n        self.best_logdir = tune.run(print).OLD\n",
+    ],
+)
+@pytest.mark.parametrize(
+    ("old", "new"), [("best_logdir", "best_trial.path"), ("trials[0].logdir", "trials[0].path")]
+)
+def test_evidence_of_tune(text, old, new):
+    text = f"from ray import tune\n{text}"
+    assert migrate(text.replace("OLD", old)).text == text.replace("OLD", new)

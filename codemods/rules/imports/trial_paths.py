@@ -1,16 +1,26 @@
 import ast
-import sys
 from collections.abc import Iterator
 
 from ...configs.launches import option_of
 from ...engine.edits import Change, Edit, block, code, rename, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
-from ...index.syntax import call_of, enclosing, is_name, is_read, last_name, module_of, parent
+from ...index.syntax import (
+    call_of,
+    enclosing,
+    is_name,
+    is_read,
+    last_name,
+    module_of,
+    parent,
+    source_of,
+)
 from ..inference.saved_path import needs_text
 from ..results.owners import is_generated
+from .tune_results import is_from_tune
 
 _LISTER = "get_trial_checkpoints_paths"
+_OF_ANALYSIS = (_LISTER, "best_logdir", "get_best_logdir")
 _CHECKPOINTS = ("get_best_checkpoint", "get_last_checkpoint")
 _TRIALS = ("get_best_trial", "best_trial", "trials")
 
@@ -24,43 +34,36 @@ _TRIALS = ("get_best_trial", "best_trial", "trials")
 def trial_paths(project: Project) -> Iterator[Finding]:
     """The paths of a finished trial and of its checkpoints are asked for as Tune has them today.
 
-    The old members fail only once the training is over. On an object that another library made
-    they are reported, since it may have members of the same name.
+    The old members fail only once the training is over. They are rewritten where the object comes
+    from Tune or is annotated as Tune's. Elsewhere they are reported, since another library's object
+    may have members of the same name.
     """
-    names = (_LISTER, "best_logdir", "get_best_logdir", "logdir", "log_dir", "checkpoint")
-    names += _CHECKPOINTS
+    names = (*_OF_ANALYSIS, "logdir", "log_dir", "checkpoint", *_CHECKPOINTS)
     for module in project.ray_modules:
         for node in (node for name in names for node in module.attributes.get(name, ())):
             changes = _changes(project, node) if is_read(node) and not is_generated(node) else []
-            if changes and (library := _other_library(project, node)):
+            if not changes:
+                continue
+            if is_from_tune(project, node.value) or _is_running_trial(project, node.value):
+                yield automatic(node, "Tune now gives this path in another way.", changes)
+            elif not _may_be_own(project, node):
                 message = (
-                    f"`{node.attr}` is read on an object from `{library}`. If that is a result of "
-                    "Tune, use the `path` of its trial or checkpoint."
+                    f"The code does not show whose `{node.attr}` this is. If it is Tune's, use the "
+                    "`path` of the trial or checkpoint."
                 )
                 yield manual(node, message)
-            elif changes:
-                yield automatic(node, "Tune now gives this path in another way.", changes)
 
 
-def _other_library(project: Project, node: ast.Attribute) -> str | None:
-    """The package that the owner comes from, unless it is Ray. Python's own only pass it on."""
-    waiting, seen = [node.value], set[ast.AST]()
-    while waiting:
-        for origin in project.flow.origins(waiting.pop()):
-            if origin in seen:
-                continue
-            seen.add(origin)
-            library = (project.names.qualified(origin) or "ray").partition(".")[0]
-            if library != "ray" and library not in sys.stdlib_module_names:
-                return library
-            loop = parent(origin)
-            if isinstance(loop, ast.For | ast.comprehension) and loop.target is origin:
-                waiting.append(loop.iter)
-            elif isinstance(origin, ast.Call):
-                waiting.append(origin.func)
-            elif isinstance(origin, ast.Attribute | ast.Subscript):
-                waiting.append(origin.value)
-    return None
+def _may_be_own(project: Project, node: ast.Attribute) -> bool:
+    """Whether the member is one that the project itself defines."""
+    flow = project.flow
+    if node.attr not in _OF_ANALYSIS:
+        return False
+    classes = map(flow.class_of, flow.origins(node.value))
+    if all(cls and not project.classes.inherits(cls, "ray.*") for cls in classes):
+        return True
+    stores = (other for other in module_of(node).attributes[node.attr] if not is_read(other))
+    return bool(flow.sources(node) or option_of(node)) or source_of(node) in map(source_of, stores)
 
 
 def _changes(project: Project, node: ast.Attribute) -> list[Change]:
@@ -82,14 +85,6 @@ def _changes(project: Project, node: ast.Attribute) -> list[Change]:
         uses = map(parent, project.flow.uses(whole))
         is_text = any(needs_text(project, use) for use in uses) and not project.flow.sources(whole)
         return [replace(whole, f"{code(whole)}.path")] if is_text else []
-    stores = (other for other in module_of(node).attributes[node.attr] if not is_read(other))
-    is_option = node.attr == "best_logdir" and option_of(node)
-    if (
-        any(map(project.flow.class_of, project.flow.origins(node.value)))
-        or any(stores)
-        or is_option
-    ):
-        return []
     if node.attr == "best_logdir":
         return [rename(node, f"best_trial.{member}")]
     if call is None:
@@ -116,4 +111,4 @@ def _comes_from(project: Project, node: ast.AST, sources: tuple[str, ...]) -> bo
             origin = loop.iter
         return last_name(origin.value if isinstance(origin, ast.Subscript) else origin) in sources
 
-    return all(map(is_taken, project.flow.origins(node)))
+    return any(map(is_taken, project.flow.origins(node)))
