@@ -17,6 +17,7 @@ from ..index.syntax import (
     text_of,
 )
 from .algorithms import ANY, algorithm_class, algorithm_named
+from .outside import destination
 from .tracing import tracer
 
 _LOOKUPS = ("get_trainable_cls", "get_agent_class", "get_trainer_class", "get_algorithm_class")
@@ -103,8 +104,7 @@ def option_of(node: ast.AST) -> ast.Call | None:
     if not isinstance(node, ast.Attribute):
         return None
     for call in filter(None, map(call_of, module_of(node).attributes.get("add_argument", ()))):
-        names = [*call.args, argument(call, None, "dest")]
-        if node.attr in ((text_of(name) or "").lstrip("-").replace("-", "_") for name in names):
+        if node.attr == destination(call):
             return call
     return None
 

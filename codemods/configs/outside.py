@@ -50,11 +50,12 @@ def _attribute_names(project: Project, node: ast.AST) -> set[str]:
                 found.update(filter(None, map(last_name, fields)), project.flow.self_accesses(kind))
         else:
             methods = module_of(origin).attributes.get("add_argument", ())
-            found.update(map(_destination, filter(None, map(call_of, methods))))
+            found.update(map(destination, filter(None, map(call_of, methods))))
     return found
 
 
-def _destination(option: ast.Call) -> str:
+def destination(option: ast.Call) -> str:
+    """The attribute in which argparse stores the option of an `add_argument` call."""
     flags = [text_of(given) or "" for given in option.args] or [""]
     flag = next((flag for flag in flags if flag.startswith("--")), flags[0])
     return text_of(argument(option, None, "dest")) or flag.lstrip("-").replace("-", "_")

@@ -230,7 +230,9 @@ class ForwardEdits:
         variables["sampling_targets"] += ", _"
         self._carry(split.carried, variables, "logits, _, {}")
         taken = {*local_names(self._critic, *split.critic), *split.carried}
-        yield from self._critic_edits(split, split.carried, [], fresh_name("batch", taken), None)
+        is_renamed = self._critic and split.read_as("embeddings", self._critic)
+        carried = ["embeddings"] if is_renamed else split.carried
+        yield from self._critic_edits(split, carried, [], fresh_name("batch", taken), None)
 
     def _split(
         self, entry: ast.FunctionDef, inputs: dict[ast.AST, str | None], taken: set[str]

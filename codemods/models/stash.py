@@ -42,6 +42,18 @@ class Split:
         above, beside = self.comments.get(statement, ([], ""))
         return [*above, code(statement) + beside]
 
+    def read_as(self, name: str, critic: ast.FunctionDef) -> bool:
+        """Gives the one carried local another name in the critic, unless that name is in use."""
+        moved = [node for statement in self.critic for node in all_nodes(statement)]
+        if len(self.carried) != 1 or any(is_name(node, name) for node in moved):
+            return False
+        (local,) = self.carried
+        for node in [*moved, *all_nodes(critic)]:
+            if isinstance(node, ast.Attribute) and replace(node, local) in self.changes:
+                self.changes[self.changes.index(replace(node, local))] = replace(node, name)
+        self.changes += (replace(node, name) for node in moved if is_name(node, local))
+        return True
+
 
 class Untangler:
     """`inputs` gives, for each read of the input batch, the local that it becomes, if any."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...configs.files.known import data_files
+from ...configs.outside import destination
 from ...index.project import Project, fact
-from ...index.syntax import argument, call_of, is_read, last_name, module_of, parent, text_of
+from ...index.syntax import call_of, is_read, last_name, module_of, parent, text_of
 from .looped_keys import loop_reads
 from .owners import Owners, is_generated, owners_of, uses_rllib
 from .paths import ANY, CONSTANTS, EVALUATION, WORDS, Path
@@ -122,8 +123,7 @@ def _option_reads(project: Project, default: ast.AST) -> list[ast.AST]:
     call = parent(default)
     if last_name(call) != "add_argument" or not call.args:
         return []
-    flag = text_of(argument(call, None, "dest")) or text_of(call.args[-1]) or ""
-    reads = project.attributes(flag.lstrip("-").replace("-", "_"))
+    reads = project.attributes(*filter(None, [destination(call)]))
     return [node for node in reads if is_read(node) and not project.flow.sources(node)]
 
 
