@@ -73,8 +73,7 @@ def agents_and_spaces(project: Project) -> Iterator[Finding]:
         yield note(
             constructor,
             "The new stack rejects data for an agent whose episode is over, and a truncation "
-            "without a last observation. The old one let both pass. An episode now also ends "
-            "once all agents so far are done, whatever `__all__` says.",
+            "without a last observation. The old one let both pass.",
         )
 
 

@@ -14,6 +14,8 @@ from ...index.project import Project, fact, remembered
 from ...index.syntax import argument, call_of, last_name, parent, source_of, text_of
 from ..results.owners import is_generated
 
+_INCLUDED_IN = {"observed_steps": "any_agents"}
+
 
 @remembered
 def creators_of(project: Project, run: Run) -> list[ast.expr] | None:
@@ -84,7 +86,9 @@ def adapt(
 ) -> Iterator[Finding]:
     """All runs that may share a creator move together, as the old stack cannot step a wrapper."""
     for creator in filter(concerns, creators_of(project, run) or ()):
-        if name not in map(last_name, _layers(creator)[:-1]):
+        present = [*map(last_name, _layers(creator)[:-1])]
+        is_included = _INCLUDED_IN.get(name) in {*present, *_wanted(project).get(creator, ())}
+        if name not in present and not is_included:
             _wanted(project).setdefault(creator, {})[name] = None
             unit = [run.anchor, *(other.anchor for other in _sharing(project, creator))]
             yield automatic(creator, message, lambda c=creator: _wrapped(project, c), unit)
