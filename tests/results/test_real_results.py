@@ -223,3 +223,9 @@ def test_hist_stats_come_in_the_old_order():
     names = ["policy_main_reward", "episode_lengths", "angles", "episode_reward"]
     found = load_blocks("hist_stats").hist_stats({"hist_stats": dict.fromkeys(names, 1)})
     assert list(found) == ["angles", "episode_reward", "episode_lengths", "policy_main_reward"]
+
+
+def test_dropped_keys_are_missing_where_the_tables_say(old, new):
+    assert paths.DROPPED.keys().isdisjoint([*old[-1], *new[-1]])
+    assert paths.DROPPED_BY_NEW_STACK.keys() <= old[-1].keys() - new[-1].keys()
+    assert "actor_manager_num_outstanding_async_reqs" in new[-1]["env_runner_group"]

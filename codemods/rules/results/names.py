@@ -101,7 +101,7 @@ def flat_names(project: Project) -> list[FlatName]:
     found: list[FlatName] = []
     for node in dict.fromkeys(map(_start_of_text, key_uses(project))):
         uses = key_uses(project).get(node) or project.flow.uses(parent(node))
-        places = {place: use for at in uses for place, use in _uses_at(project, at, node)}
+        places = {place: use for at in uses for place, use in uses_at(project, at, node)}
         if places and (text := _text(project, node)):
             found.append(FlatName(project, node, max(places.values()), list(places), text))
     for module in project.mentioning(*WORDS) if uses_rllib(project) else ():
@@ -140,7 +140,7 @@ def _is_own(name: FlatName) -> bool:
     return not (reported and any(not direct.isdisjoint(ancestors(at)) for at in name.places))
 
 
-def _uses_at(project: Project, node: ast.AST, spelled: ast.expr) -> Iterator[tuple[ast.AST, Use]]:
+def uses_at(project: Project, node: ast.AST, spelled: ast.expr) -> Iterator[tuple[ast.AST, Use]]:
     outer, text = parent(node), text_of(spelled) or ""
     if node is spelled and text.startswith("ray/tune/"):
         yield node, Use.COLUMN
@@ -156,7 +156,7 @@ def _uses_at(project: Project, node: ast.AST, spelled: ast.expr) -> Iterator[tup
         yield node, Use.STOP
     elif isinstance(outer, ast.List | ast.Tuple) or node in getattr(outer, "keys", ()):
         for use in project.flow.uses(outer):
-            yield from _uses_at(project, use, spelled) if use is not node else ()
+            yield from uses_at(project, use, spelled) if use is not node else ()
     elif use := _as_argument(project, node):
         yield node, use
 

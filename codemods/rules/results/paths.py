@@ -143,6 +143,24 @@ _CLOSED = {
 }
 _LONGEST = 5
 
+# Top-level keys without a successor. They are too common, or too seldom read, for `WORDS`.
+DROPPED = {
+    "experiment_id": "Use `trial_id`, or a name of your own.",
+    "timesteps_since_restore": "Subtract the step count at the time of the restore.",
+    "warmup_time": "Time the call that builds the algorithm.",
+    "num_recreated_workers": "The nearest is `num_remote_worker_restarts`.",
+    "num_in_flight_async_reqs": "The nearest is `actor_manager_num_outstanding_async_reqs`.",
+    "off_policy_estimator": "The old stack has it under `evaluation`, if estimators are set.",
+}
+DROPPED_BY_NEW_STACK = {
+    **{
+        f"num_env_steps_{kind}_throughput_per_sec": "Divide the steps by `time_this_iter_s`."
+        for kind in ("sampled", "trained")
+    },
+    "num_agent_steps_sampled_lifetime": f"Add up the values of `{AGENT_STEPS}`.",
+    "actor_manager_num_outstanding_async_reqs": "It is now under `env_runner_group`.",
+}
+
 # Keys that the new stack leaves out until it has a value, and what the old stack gave meanwhile.
 NAN = "nan"
 LATE = {
