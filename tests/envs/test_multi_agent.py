@@ -1,6 +1,5 @@
-import runpy
-
 import pytest
+from support.imported import imported
 from support.migration import migrate
 from support.stacks import loaded_config
 
@@ -92,7 +91,8 @@ def test_spaces_in_plain_dicts_are_looked_up_by_agent(tmp_path):
     source = ARENA.format(
         declaration="self.agents = ['a', 'b']", observations=HIDDEN, bases="MultiAgentEnv"
     ).replace("gym.spaces.Discrete(2)", "{a: gym.spaces.Discrete(2) for a in 'ab'}")
-    env = runpy.run_path(str(migrate(source).write(tmp_path) / "train.py"))["Arena"]()
+    with imported(migrate(source).files, tmp_path, "train") as train:
+        env = train.Arena()
     assert [space.n for space in env.action_spaces.values()] == [2, 2]
 
 

@@ -9,6 +9,7 @@ from ...engine.edits import ref, ref_to, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.project import Project
 from ...index.syntax import text_of
+from ..imports.successors import is_rays, successor
 
 _CLASS_PATH = re.compile(r"(?:[A-Za-z_]\w*\.)+[A-Z]\w*", re.ASCII)
 
@@ -29,7 +30,7 @@ def environment_setting(project: Project) -> Iterator[Finding]:
             path = text_of(value) or ""
             if _CLASS_PATH.fullmatch(path) and not registered_creators(project, path):
                 own = classes_at_path(project, path, value)
-                changes = [replace(value, ref_to(own[0]) if own else ref(path))]
+                changes = [replace(value, ref_to(own[0]) if own else ref(_today(path)))]
                 yield automatic(
                     value, "An environment is now given as a class.", changes, [run.anchor]
                 )
@@ -40,3 +41,8 @@ def environment_setting(project: Project) -> Iterator[Finding]:
                 "`clip_rewards=True` as the old default was, and run again."
             )
             yield blocker(run, run.setting("env")[0], message)
+
+
+def _today(path: str) -> str:
+    """Stage one moves imports, and this one is not there yet."""
+    return (is_rays(path) and successor(path)) or path

@@ -1,7 +1,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.age import is_old
+from ...configs.age import is_old, pinnable_bases
 from ...configs.editor import pinning_editor, together
 from ...configs.key_tables import OLD_STACK_ONLY
 from ...configs.keys import SWITCHES
@@ -65,7 +65,7 @@ def _pins(run: Run) -> Iterator[Finding]:
     missing = {key: value for key, value in wanted.items() if not run.find(key)}
     if records(run) and not run.find("output_write_episodes"):
         missing["output_write_episodes"] = "False"  # Else Ray refuses episodes in pieces.
-    for base in run.settings.bases:
+    for base in pinnable_bases(run):
         if replays(run) and not run.find("replay_buffer_config"):
             buffer = {"type": quoted(OLD_PRIORITIZED, base), "capacity": str(replays(run))}
             buffer |= {"prioritized_replay_alpha": "0.6", "prioritized_replay_beta": "0.4"}

@@ -17,7 +17,8 @@ def _top_statement(node: ast.AST) -> ast.AST:
 def _runs_by_statement(project: Project) -> dict[ast.AST, list[Run]]:
     found: dict[ast.AST, list[Run]] = {}
     for run in runs(project):
-        nodes = [run.where, *(entry.holder for entry in run.settings.entries)]
+        # With every base: a pin would add entries there, which a second run must not find new.
+        nodes = [run.where, *run.settings.bases, *(entry.holder for entry in run.settings.entries)]
         nodes += (launch.call for launch in run.launches)
         for statement in dict.fromkeys(map(_top_statement, nodes)):
             found.setdefault(statement, []).append(run)

@@ -1,27 +1,13 @@
-import posixpath
-import re
 from collections.abc import Iterator
 
+from ...configs.ray_pins import is_too_old, ray_pins
 from ...engine.findings import Finding, Stage, manual, rule
-from ...index.project import Project, fact
-from ...index.source import Place, Source
+from ...index.project import Project
 from .inventory import RAY_VERSION
 
 OLDEST_MINOR = 49
 _NEWEST_MINOR = int(RAY_VERSION.partition(".")[2])
 _WANTED = f"ray[rllib]>=2.{OLDEST_MINOR},<2.{_NEWEST_MINOR + 1}"
-
-_LISTS = re.compile(
-    r"(.*/)?(setup\.py|setup\.cfg|pyproject\.toml|Pipfile)|.*(requirements|constraints).*\.(txt|in)"
-)
-_CONDA = re.compile(r"^dependencies:", re.MULTILINE)
-_CLAUSE = r"(?:[<>!~=]=|===|[<>=])[ \t]*\d[\w.*+]*"
-_REQUIREMENT = re.compile(
-    r"(?<![\w./-])(?P<name>ray(?:-(?:rllib|tune|core|default|all))?)[ \t]*(?:\[[\w, -]*\])?[ \t]*"
-    rf"(?:\(?(?P<clauses>{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
-    r"""|=[ \t]*(?:\{[^}\r\n]*version[ \t]*=[ \t]*)?["'](?P<table>[^"'\r\n]+)["'])""",
-    re.IGNORECASE,
-)
 
 
 @rule("RM130", Stage.ONE, before="ray[rllib]==1.13.0", after=_WANTED)
@@ -31,51 +17,6 @@ def old_ray_pin(project: Project) -> Iterator[Finding]:
     Requirements files, `setup.py`, `setup.cfg`, `pyproject.toml` and conda environments are read.
     The pin is left to you, since other packages may have to move with it.
     """
-    for place, constraint in _pins(project):
-        if _is_too_old(constraint, OLDEST_MINOR):
+    for place, constraint in ray_pins(project):
+        if is_too_old(constraint, OLDEST_MINOR):
             yield manual(place, f"This Ray is too old for the migrated code. Use `{_WANTED}`.")
-
-
-def is_pinned_before(project: Project, minor: int) -> bool:
-    """Whether the project pins Ray, and only to releases before 2.`minor`."""
-    pins = _pins(project)
-    return bool(pins) and all(_is_too_old(constraint, minor) for _, constraint in pins)
-
-
-@fact
-def _pins(project: Project) -> list[tuple[Place, str]]:
-    files, found = project.files, []
-    for path in files.paths if files.holding("rllib", "custom_model") else ():
-        is_yaml = posixpath.splitext(path)[1] in (".yml", ".yaml")
-        if _LISTS.fullmatch(path) or (is_yaml and _CONDA.search(files.text(path))):
-            source = files.source(path)
-            for match in _REQUIREMENT.finditer(source.text):
-                if not _in_comment(source, match.start()):
-                    found.append((Place(source, match.start()), match["clauses"] or match["table"]))
-    return found
-
-
-def _in_comment(source: Source, offset: int) -> bool:
-    return "#" in source.text[source.line_start(offset) : offset]
-
-
-def _is_too_old(constraint: str, minor: int) -> bool:
-    return all(
-        any(_rules_out(clause.strip(), minor) for clause in alternative.split(","))
-        for alternative in constraint.split("||")
-    )
-
-
-def _rules_out(clause: str, minor: int) -> bool:
-    """Whether a clause of pip, conda or Poetry admits nothing from Ray 2.`minor` on."""
-    match = re.match(r"([<>!~=^]*)\s*(\d+(?:\.\d+)*)(\.\*)?", clause)
-    if not match or match[1] in (">", ">=", "!="):
-        return False
-    operator, version = match[1], tuple(map(int, match[2].split(".")))
-    oldest = (2, minor, 0)
-    if operator == "<":
-        return (*version, 0, 0)[:3] <= oldest
-    if operator == "<=" or (operator in ("==", "===") and not match[3]):
-        return (*version, 0, 0)[:3] < oldest
-    fixed = {"^": 1, "~": 2, "~=": len(version) - 1}.get(operator, len(version))
-    return version[:fixed] < oldest[: len(version[:fixed])]

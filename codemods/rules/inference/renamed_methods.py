@@ -55,8 +55,13 @@ def renamed_method(project: Project) -> Iterator[Finding]:
 
 
 def _is_group(project: Project, method: ast.Attribute) -> bool:
+    def is_renamed(node: ast.AST) -> bool:
+        """An algorithm's own `workers`, whatever a subclass stores there."""
+        is_named = isinstance(node, ast.Attribute) and node.attr in _GROUPS
+        return is_named and Role.ALGORITHM in roles(project).of(getattr(node, "value", node))
+
     found = roles(project).of(method.value)
-    origins = project.flow.origins(method.value)
+    origins = project.flow.origins(method.value, lambda node: [] if is_renamed(node) else None)
     holders = (o.value for o in origins if isinstance(o, ast.Attribute) and o.attr in _GROUPS)
     if any(roles(project).of(holder) != {Role.OTHER} for holder in holders):
         return True

@@ -2,6 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from ...configs.age import is_for_ray_one
+from ...configs.ray_pins import is_pinned_before
 from ...engine.edits import block, operand, replace
 from ...engine.findings import Finding, Stage, automatic, note, rule
 from ...index.imports import imported_name
@@ -17,7 +18,6 @@ from ...index.syntax import (
     module_of,
     parent,
 )
-from ..imports.version_pins import is_pinned_before
 from ..results.owners import is_generated
 from .actions import as_function_call
 from .roles import Role, algorithm_attributes, roles
