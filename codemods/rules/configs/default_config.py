@@ -1,9 +1,11 @@
 import ast
 from collections.abc import Iterator
 
-from ...configs.algorithms import KEPT, algorithm_of_package
+from ...configs.age import default_of_algorithm
+from ...configs.algorithms import KEPT
 from ...configs.editor import editor
 from ...configs.rewrites import movable_runs
+from ...configs.shared_defaults import leaking_writes
 from ...engine.edits import ref
 from ...engine.findings import Finding, Stage, automatic, manual, rule
 from ...index.project import Project
@@ -23,17 +25,17 @@ def default_config(project: Project) -> Iterator[Finding]:
     """
     bases = [base for run in movable_runs(project) for base in run.settings.bases]
     changed = {(module_of(b), project.names.qualified(b)) for b in bases if _is_changed_in_place(b)}
+    shared = {write.base for write in leaking_writes(project)}
     for run in movable_runs(project):
         for base in run.settings.bases:
-            name = project.names.qualified(base) or ""
-            algorithm = algorithm_of_package(name) if name.endswith("_CONFIG") else None
+            algorithm = default_of_algorithm(project, base)
             if algorithm not in (*KEPT, ""):
                 continue
             if _is_changed_in_place(base):
                 message = "`DEFAULT_CONFIG` is gone, so changing it has no effect. Change a copy."
                 yield manual(base, message)
                 continue
-            if (module_of(base), name) in changed:
+            if (module_of(base), project.names.qualified(base)) in changed or base in shared:
                 continue
             package = f"{algorithm.lower()}.{algorithm}" if algorithm else "Algorithm"
             made = f"{ref(f'ray.rllib.algorithms.{package}Config')}()"

@@ -5,6 +5,7 @@ from ...configs.editor import is_plain
 from ...configs.rewrites import beside, movable_runs
 from ...configs.runs import Run
 from ...configs.settings import Form
+from ...configs.shared_defaults import leaking_writes
 from ...configs.tracing import tracer
 from ...engine.edits import code, operand, replace
 from ...engine.findings import Finding, Stage, automatic, manual, rule
@@ -38,7 +39,9 @@ def missing_sub_dict(project: Project) -> Iterator[Finding]:
                 yield automatic(entry.name, "`multiagent` is now a method.", changes, [run.anchor])
         if any(map(tracer(project).is_root, run.settings.bases)):
             done.update(read.node for read in run.settings.reads_of("multiagent"))
-            yield from _reads(run)
+            # RM327 has to find such a write again.
+            if not any(write.run is run for write in leaking_writes(project)):
+                yield from _reads(run)
     for config in built_configs(project):
         step = step_from(config)
         if step and text_of(step.key) == "multiagent" and step.node not in done:
