@@ -143,9 +143,9 @@ def _agents(flag: _Flag) -> str | None:
     if flag.key is flag.site and isinstance(flag.site, ast.Call):
         return ast.unparse(flag.site.args[0])
     loops = getattr(flag.site, "generators", None) or [enclosing(flag.site, ast.For)]
-    if len(loops) != 1 or loops[0] is None:
+    if len(loops) != 1 or (loop := loops[0]) is None:
         return None
-    key, target, items = map(ast.unparse, (flag.key, loops[0].target, loops[0].iter))
+    key, target, items = map(ast.unparse, (flag.key, loop.target, loop.iter))
     if key == target or (items.endswith(".items()") and target.startswith(f"({key},")):
         return items.removesuffix(".items()").removesuffix(".keys()")
     return f"{key} for {target} in {items}"
@@ -199,7 +199,8 @@ def _between(flag: _Flag, common: _Flag) -> list[ast.stmt]:
 
 
 def _is_reached(flag: _Flag, common: _Flag) -> bool:
-    return bool(_between(flag, common)) and flag.site.lineno <= common.site.lineno
+    is_earlier = statement_of(flag.site).lineno <= statement_of(common.site).lineno
+    return is_earlier and bool(_between(flag, common))
 
 
 def _agree(flag: _Flag, common: _Flag) -> bool:
