@@ -2,7 +2,7 @@
 
 import pytest
 from support.migration import migrate
-from support.old_models import HIDDEN, LOGITS, MASKED, model
+from support.old_models import HIDDEN, LOGITS, MASKED, model, recurrent
 from support.stacks import assert_converts, project
 
 RAW = 'h = self.body(input_dict["obs"])'
@@ -70,3 +70,12 @@ def test_comments_follow_what_they_describe():
 @pytest.mark.parametrize("value", ["self.h[:, None]", "self.h[:, [0]]", "self.pi.value_function()"])
 def test_values_of_unknown_shape_are_flattened(value):
     assert ".reshape(-1)" in migrate(project(model(value=f"return {value}"))).files["model.py"]
+
+
+def test_a_recurrent_critic_reads_the_embeddings_under_their_own_name(tmp_path):
+    source = recurrent().replace("self.h, s = ", "h, s = ").replace("self.vf(self.h)", "self.v")
+    source = source.replace(
+        "return self.pi(self.h)", "self.v = self.vf(h * 2)\n        return self.pi(h)"
+    )
+    text = assert_converts(project(source), tmp_path).files["model.py"]
+    assert "self.vf(embeddings * 2)" in text and " = embeddings\n" not in text
