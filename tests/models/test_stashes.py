@@ -2,7 +2,7 @@
 
 import pytest
 from support.migration import migrate
-from support.old_models import HIDDEN, LOGITS, MASKED, model, recurrent
+from support.old_models import HIDDEN, LOGITS, MASKED, RNN, model, recurrent
 from support.stacks import assert_converts, project
 
 RAW = 'h = self.body(input_dict["obs"])'
@@ -77,5 +77,5 @@ def test_a_recurrent_critic_reads_the_embeddings_under_their_own_name(tmp_path):
     source = source.replace(
         "return self.pi(self.h)", "self.v = self.vf(h * 2)\n        return self.pi(h)"
     )
-    text = assert_converts(project(source), tmp_path).files["model.py"]
+    text = assert_converts(project(RNN + source), tmp_path).files["model.py"]
     assert "self.vf(embeddings * 2)" in text and " = embeddings\n" not in text
