@@ -18,8 +18,8 @@ from .terminal import ticking, with_progress
 
 Job = Callable[[Project], Outcome]
 
-_MOST_BLOCKS = 800_000
-"""Objects, about 80 MB of them, past which a worker takes no further project."""
+_MOST_BLOCKS = 1_400_000
+"""Objects, about 140 MB of them, past which a worker takes no further project."""
 
 
 def _cores() -> int:

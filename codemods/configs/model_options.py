@@ -2,9 +2,9 @@
 
 import ast
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
+from ..index.caching import cached_property
 from ..index.flow import UNKNOWN
 from ..index.project import Project
 from ..index.scopes import scope_of

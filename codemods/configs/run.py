@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from ..engine.findings import Changes
+from ..index.caching import cached_property
 from ..index.flow import UNKNOWN
 from ..index.module import Module
 from ..index.project import Project

@@ -20,7 +20,7 @@ def saved_configs(project: Project) -> list[ast.Call]:
     One that sets the model or the callbacks is tied to the training anyway.
     """
     found = []
-    for module in project.mentioning("pkl"):
+    for module in project.mentioning("pkl", spelled=_FILE):
         loads = map(call_of, module.attributes.get("load", ()) if _FILE in module.text else ())
         for load in (call for call in loads if call and is_pickled(project, call)):
             if last_name(parent(load)) != SAVED and _opens_params(project, load):

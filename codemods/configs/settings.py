@@ -4,10 +4,10 @@ import ast
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
+from ..index.caching import cached_property
 from .keys import canonical
 
 

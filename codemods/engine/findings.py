@@ -7,8 +7,9 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
+from ..index.caching import cached_property
 from ..index.project import Project
 from ..index.source import Place
 from ..index.syntax import module_of

@@ -112,8 +112,10 @@ def blocks_path(project: Project, module: Module) -> str:
 
 def import_spelling(project: Project, module: Module, target: str) -> str:
     """What to write between `from` and `import` to reach the file at `target`."""
+    word = import_word(target)
     for statement in module.nodes(ast.ImportFrom):
-        found = project.imports.source_of(statement.names[0])
+        may_name = (statement.module or word).rpartition(".")[2] in (word, "__init__")
+        found = project.imports.source_of(statement.names[0]) if may_name else None
         if found and found.module.path == target:
             return "." * statement.level + (statement.module or "")
     home = home_of(project, module)

@@ -1,79 +1,86 @@
-"""Which files may read a top-level name of another. It parses only those that import `*`."""
+"""Which files may read a top-level name of another, by the text of their imports."""
 
 from bisect import bisect_left
 from functools import cache
 from typing import NamedTuple
 
-from .files import Files
-from .imports import Imports
 from .layout import import_word
-from .module import Module
+from .texts import Texts
 
 
 class _Importer(NamedTuple):
     path: str
-    taken: set[str]
+    taken: frozenset[str]
     """What it imports from the module by name, or `*`."""
     holds_module: bool
+
+
+class _Readers(NamedTuple):
+    by_name: dict[str, list[str]]
+    """Also under `*`."""
+    of_module: list[str]
 
 
 class Importers:
     """A filter: what it leaves out must not change any result."""
 
-    def __init__(self, files: Files, imports: Imports) -> None:
-        self._files = files
-        self._imports = imports
+    def __init__(self, texts: Texts) -> None:
+        self._texts = texts
         self._direct = cache(self._find)
-        self._all: dict[Module, list[_Importer]] = {}
+        self._readers = cache(self._through_stars)
 
-    def of(self, home: Module, name: str) -> list[Module]:
-        files = self._files
-        if files.skips_nothing:
-            return files.modules(set(files.python) - {home.path})
-        paths = {
-            path
-            for path, taken, holds_module in self._through_stars(home)
-            if name in taken
-            or ("*" in taken and name in files.text(path) and path in files.holding(name))
-            or (holds_module and name in files.outline(path).attributes)
-        }
-        return files.modules(paths - {home.path}) if paths else []
+    def of(self, home: str, name: str) -> set[str]:
+        texts = self._texts
+        if texts.skips_nothing:
+            return set(texts.python) - {home}
+        by_name, of_module = self._readers(home)
+        found = set(by_name.get(name, ()))
+        if of_module or "*" in by_name:
+            holders = texts.holding(name)
+            found |= holders.intersection(by_name.get("*", ()))
+            found.update(p for p in of_module if p in holders and texts.outline(p).reads(name))
+        return found - {home}
 
-    def _through_stars(self, home: Module) -> list[_Importer]:
+    def _through_stars(self, home: str) -> _Readers:
         """The importers of a file, and of each file that imports `*` of it."""
-        if home not in self._all:
-            found = self._all[home] = list(self._direct(home.path))
-            found += self._second_hand(import_word(home.path), found)
-            for module in self._files.modules(one.path for one in found if "*" in one.taken):
-                sources = map(self._imports.source_of, module.stars)
-                if module is not home and any(s and s.module is home for s in sources):
-                    found += self._through_stars(module)
-            self._all[home] = list({id(importer): importer for importer in found}.values())
-        return self._all[home]
+        by_name: dict[str, list[str]] = {}
+        of_module: dict[str, None] = {}
+        queue = [home]
+        for target in queue:
+            direct = self._direct(target)
+            for path, taken, holds_module in *direct, *self._second_hand(target, direct):
+                for name in taken:
+                    by_name.setdefault(name, []).append(path)
+                if holds_module:
+                    of_module[path] = None
+                if "*" in taken and path not in queue:
+                    queue.append(path)
+        return _Readers(by_name, list(of_module))
 
-    def _second_hand(self, own: str, importers: list[_Importer]) -> list[_Importer]:
+    def _second_hand(self, target: str, importers: list[_Importer]) -> list[_Importer]:
         """The files that get a module, under any name, from one that holds it."""
-        found, outline = [], self._files.outline
+        found, outline, own = [], self._texts.outline, import_word(target)
         for holder in (one.path for one in importers if own in outline(one.path).wholes):
-            names = [own, *outline(holder).other_names(own)]
-            found += (
-                _Importer(path, set(), True)
-                for path, taken, holds_module in self._direct(holder)
-                if not taken.isdisjoint((*names, "*"))
-                or (holds_module and not outline(path).attributes.isdisjoint(names))
-            )
+            if further := self._direct(holder):
+                names = [own, *outline(holder).other_names(own)]
+                found += (
+                    _Importer(path, frozenset(), True)
+                    for path, taken, holds_module in further
+                    if not taken.isdisjoint((*names, "*"))
+                    or (holds_module and any(map(outline(path).reads, names)))
+                )
         return found
 
     def _find(self, target: str) -> list[_Importer]:
-        files, own = self._files, import_word(target)
-        packages, paths = target.split("/")[:-1], files.holding(own)
+        texts, own = self._texts, import_word(target)
+        packages, paths = target.split("/")[:-1], texts.holding(own)
         if target.endswith("__init__.py"):
             folder = target.removesuffix("__init__.py")
-            first, last = (bisect_left(files.python, folder + end) for end in ("", "\U0010ffff"))
-            paths.update(files.python[first:last])
+            first, last = (bisect_left(texts.python, folder + end) for end in ("", "\U0010ffff"))
+            paths.update(texts.python[first:last])
         found = []
-        for path in paths:
-            outline = files.outline(path)
+        for path in paths - {target}:
+            outline = texts.outline(path)
             taken = outline.members.get(own, set())
             if _is_inside(path, target):
                 taken = taken.union(*(outline.members.get(word, ()) for word in ("", "__init__")))
@@ -81,10 +88,10 @@ class Importers:
             holds_module = (
                 own in wholes
                 or "*" in wholes
-                or (not wholes.isdisjoint(packages) and f".{own}" in files.text(path))
+                or (not wholes.isdisjoint(packages) and outline.reads(own))
             )
             if taken or holds_module:
-                found.append(_Importer(path, taken, holds_module))
+                found.append(_Importer(path, frozenset(taken), holds_module))
         return found
 
 

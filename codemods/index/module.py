@@ -7,10 +7,10 @@ import symtable
 import sys
 import warnings
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
+from .caching import cached_property
 from .source import Source
 from .walk import walk
 

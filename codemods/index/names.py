@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any
 
 from .files import Files
-from .importers import Importers
 from .imports import Imports, imported_name
 from .module import Module
 from .scopes import bound_name, definitions, final_binders, is_top_level, reads
@@ -31,7 +30,7 @@ def fits(name: str, patterns: tuple[str, ...]) -> bool:
 
 class Names:
     def __init__(self, files: Files, imports: Imports) -> None:
-        self._importers = Importers(files, imports)
+        self._files = files
         self._imports = imports
         self._qualified: dict[ast.AST, str | None] = {}
         self._resolved: dict[ast.AST, list[ast.AST]] = {}
@@ -186,7 +185,7 @@ class Names:
     def _foreign_references(self, binder: ast.AST) -> list[ast.AST]:
         name = bound_name(binder)
         found: list[ast.AST] = []
-        for module in self._importers.of(module_of(binder), name):
+        for module in self._files.modules(self._files.importers.of(module_of(binder).path, name)):
             nodes: list[ast.AST] = [a for a in module.nodes(ast.alias) if a.name == name]
             nodes += module.attributes.get(name, ())
             if module.stars:

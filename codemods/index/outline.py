@@ -1,15 +1,16 @@
 """What a file's text tells about its imports and definitions, for far less than a parse."""
 
 import re
-from functools import cached_property
+from collections.abc import Iterator
 
 from . import lexical
+from .caching import cached_property
 from .layout import Layout
 
 _AFTER_DOT = re.compile(r"\.[\s\\]*(\w+)")
 _IMPORTED_AS = re.compile(r"\b(\w+) +as +(\w+)")
 _ASSIGNED = re.compile(r"\s*(\w+) *= *(?:\w+\.)*(\w+)\s*(?:#|$)")
-_DEFINITION = re.compile(r"\n(?:class|def) (\w+)")
+_DEFINITION = re.compile(r"\n(class|def) (\w+)(?: *(?:\(([\w.,\[\]\s]*)\))? *(:))?")
 
 
 class Outline:
@@ -17,19 +18,36 @@ class Outline:
         self._path, self._text, self._layout = path, text, layout
 
     @cached_property
-    def _imports(self) -> list[tuple[str | None, str]]:
+    def imports(self) -> list[tuple[str | None, str]]:
         return lexical.imports(self._text)
+
+    @cached_property
+    def own_imports(self) -> set[tuple[str | None, str]]:
+        """Those that may name one of the project's files."""
+        may_hold = self._layout.may_hold
+        return {(source, name) for source, name in self.imports if may_hold(source or name)}
+
+    def imports_of(self, word: str) -> list[tuple[str | None, str]]:
+        """Those that bind this name, unless they give it another."""
+        return self._imports_by_word.get(word, [])
+
+    @cached_property
+    def _imports_by_word(self) -> dict[str, list[tuple[str | None, str]]]:
+        found: dict[str, list[tuple[str | None, str]]] = {}
+        for one in self.imports:
+            found.setdefault(one[1].partition(".")[0], []).append(one)
+        return found
 
     @cached_property
     def tops(self) -> set[str]:
         """The first word of each absolute import."""
-        return {(source or name).partition(".")[0] for source, name in self._imports}
+        return {(source or name).partition(".")[0] for source, name in self.imports}
 
     @cached_property
     def members(self) -> dict[str, set[str]]:
         """`{"b": {"c"}}` for `from a.b import c`, and `{"": {"c"}}` for `from . import c`."""
         found: dict[str, set[str]] = {}
-        for source, name in self._imports:
+        for source, name in self.own_imports:
             if source:
                 found.setdefault(source.rpartition(".")[2], set()).add(name)
         return found
@@ -37,38 +55,39 @@ class Outline:
     @cached_property
     def wholes(self) -> set[str]:
         """The words that may name a module which the file holds whole."""
-        return set(".".join(name for _, name in self._imports).split("."))
+        return set(".".join([name for _, name in self.own_imports]).split("."))
 
     @cached_property
     def imported_paths(self) -> set[str]:
         """The project's files that it imports."""
-        layout, found = self._layout, set[str]()
-        for source, name in self._imports:
-            if (top := (source or name).partition(".")[0]) in layout.roots or not top:
-                found.update(layout.imported_path(self._path, source, name))
-        return found
+        layout = self._layout
+        return {path for one in self.own_imports for path in layout.imported_path(self._path, *one)}
 
-    def other_names(self, word: str) -> list[str]:
+    def other_names(self, word: str) -> Iterator[str]:
         """`b` of `word as b` and of `b = word`."""
-        return self._renamings.get(word, [])
+        for line in self._lines:
+            if word in line:
+                yield from (new for old, new in _IMPORTED_AS.findall(line) if old == word)
+                if (match := _ASSIGNED.match(line)) and match[2] == word:
+                    yield match[1]
 
     @cached_property
-    def _renamings(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for line in self._text.splitlines():
-            if " as " in line:
-                for old, new in _IMPORTED_AS.findall(line):
-                    found.setdefault(old, []).append(new)
-            elif "=" in line and (match := _ASSIGNED.match(line)):
-                found.setdefault(match[2], []).append(match[1])
-        return found
+    def _lines(self) -> list[str]:
+        return self._text.splitlines()
+
+    def reads(self, attribute: str) -> bool:
+        """Whether the word follows a dot."""
+        return attribute in self._attributes
 
     @cached_property
-    def attributes(self) -> set[str]:
-        """The words that follow a dot."""
+    def _attributes(self) -> set[str]:
         return set(_AFTER_DOT.findall(self._text))
 
     @cached_property
-    def defined(self) -> set[str]:
-        """Some of its top-level classes and functions."""
-        return set(_DEFINITION.findall("\n" + self._text))
+    def defined(self) -> dict[str, list[str] | None]:
+        """Some of its top-level functions and classes, with a class's bases if they are plain."""
+        found: dict[str, list[str] | None] = {}
+        for kind, name, bases, is_whole in _DEFINITION.findall("\n" + self._text):
+            is_plain = kind == "class" and is_whole and name not in found
+            found[name] = re.findall(r"(?:^|,)\s*([\w.]+)", bases) if is_plain else None
+        return found

@@ -5,12 +5,13 @@ import copy
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, wraps
+from functools import wraps
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ...templates import Templates
+from .caching import cached_property
 from .classes import Classes
 from .files import Files
 from .flow import Flow
@@ -63,18 +64,17 @@ class Project:
         other.forget()
         return other
 
-    def mentioning(self, *words: str) -> list[Module]:
+    def mentioning(self, *words: str, spelled: str = "") -> list[Module]:
         """A cheap filter only: the result must not depend on which files it leaves out."""
-        return self.files.modules(self.files.candidates(*words))
+        return self.files.modules(self.files.candidates(*words, spelled=spelled))
 
     @cached_property
     def ray_modules(self) -> list[Module]:
         """The files that import Ray."""
-        paths = (p for p in self.files.holding("ray") if _RAY_IMPORT.search(self.files.text(p)))
-        return self.files.modules(paths)
+        return self.files.modules(self.files.importing("ray"))
 
-    def _search(self, table: str, words: tuple[str, ...]) -> Iterator[Any]:
-        for module in self.mentioning(*words):
+    def _search(self, table: str, words: tuple[str, ...], spelled: str = "") -> Iterator[Any]:
+        for module in self.mentioning(*words, spelled=spelled):
             for word in words:
                 yield from getattr(module, table).get(word, ())
 
@@ -89,7 +89,7 @@ class Project:
         return self._search("strings", values)
 
     def functions(self, *names: str) -> Iterator[ast.FunctionDef]:
-        return self._search("functions", names)
+        return self._search("functions", names, rf"def[\s\\]+({'|'.join(names)})\b")
 
     @cached_property
     def ray_references(self) -> dict[str, list[ast.expr]]:
@@ -141,9 +141,6 @@ class Project:
     def _ray_subclasses(self) -> list[ast.ClassDef]:
         owners = map(parent, chain.from_iterable(self.ray_references.values()))
         return list(dict.fromkeys(owner for owner in owners if type(owner) is ast.ClassDef))
-
-
-_RAY_IMPORT = re.compile(r"from\s+ray\b|import\s[\w\s,.]{0,200}?\bray\b")
 
 
 def fact(compute: Callable[[Project], T]) -> Callable[[Project], T]:

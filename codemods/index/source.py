@@ -3,9 +3,10 @@
 import io
 import re
 from bisect import bisect_right
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
+
+from .caching import cached_property
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 _INDENT = re.compile(r"\f*([ \t]*)")

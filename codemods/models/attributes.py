@@ -2,9 +2,9 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
 
 from ..engine.edits import code, quoted, remove, rename, replace
+from ..index.caching import cached_property
 from ..index.scopes import binders_in
 from ..index.syntax import (
     all_nodes,

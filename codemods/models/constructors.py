@@ -2,9 +2,9 @@
 
 import ast
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
+from ..index.caching import cached_property
 from ..index.classes import UNKNOWN_BASE, Base
 from ..index.scopes import binders_in, reads
 from ..index.syntax import (

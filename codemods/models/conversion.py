@@ -1,9 +1,9 @@
 """Puts together all the edits that convert one family."""
 
 import ast
-from functools import cached_property
 
 from ..engine.edits import Change, code, quoted, remove, replace
+from ..index.caching import cached_property
 from ..index.syntax import module_of
 from .attributes import Attributes
 from .class_edits import annotation_edits, base_edits, construction_edits, hook_edits

@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from ..configs.model_uses import model_uses
 from ..engine.findings import Finding, manual
 from ..engine.units import Units
+from ..index.caching import cached_property
 from ..index.project import Project, fact
 from ..index.syntax import (
     all_nodes,

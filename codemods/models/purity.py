@@ -2,8 +2,8 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
 
+from ..index.caching import cached_property
 from ..index.scopes import reads, scope_of
 from ..index.syntax import (
     FUNCTIONS,

@@ -2,9 +2,9 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
 
 from ..engine.edits import Change, block, code, quoted, ref, replace
+from ..index.caching import cached_property
 from ..index.flow import UNKNOWN
 from ..index.syntax import is_name, is_read, last_name, parent
 from .constructors import Constructors, is_rebound, named_options, parameter_for

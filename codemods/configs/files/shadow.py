@@ -10,9 +10,9 @@ import ast
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain
 
+from ...index.caching import cached_property
 from ...index.module import Module
 from ...index.source import Place
 from ...index.syntax import module_of

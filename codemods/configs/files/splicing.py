@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 from ...engine.splice import Piece
+from ...index.caching import cached_property
 from ...index.source import LINE_END
 from .document import Document, Node, Shape, merges
 from .shadow import merged_into, python_order

@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from ...configs.callback_users import BASES, users_of
 from ...configs.runs import runs, runs_near
 from ...engine.units import Units
+from ...index.caching import cached_property
 from ...index.project import Project, fact
 from ...index.syntax import (
     FUNCTIONS,

@@ -5,11 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from operator import attrgetter
 
+from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, remembered
 from ...index.scopes import scope_of
 from ...index.syntax import argument, call_of, is_read, module_of, parent, within
-from .kinds import MAKE, is_env, registered_as
+from .kinds import MAKE, is_env, is_other_class, registered_as
 
 _LINE = attrgetter("lineno")
 
@@ -51,9 +52,11 @@ def _leads(project: Project, module: Module) -> list[ast.Name]:
 
 
 def _may_lead(project: Project, binder: ast.AST) -> bool:
-    if type(binder) is ast.alias and not project.imports.may_be_own(binder):
-        return (project.names.qualified(binder) or "").startswith("gym")
-    return type(binder) is not ast.arg
+    if type(binder) is not ast.alias:
+        return type(binder) is not ast.arg
+    if not project.imports.may_be_own(binder):
+        return imported_name(binder).startswith("gym")
+    return not is_other_class(project, binder)
 
 
 @remembered

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from ...configs.environments import adapted_by, registered_creators
 from ...index.flow import UNKNOWN
+from ...index.lineage import lineage
 from ...index.project import Project, fact, remembered
 from ...index.scopes import definitions
 from ...index.syntax import (
@@ -26,6 +27,7 @@ from .tables import KEPT_IDS, WRAPPER_BASES
 
 MULTI_AGENT = "ray.rllib*.MultiAgentEnv"
 PACKAGES = ("gym", "gymnasium")
+_ENV_PACKAGES = (*PACKAGES, "pettingzoo", "ray")
 _WRAPPERS = (
     *(
         f"{p}{module}.{name}"
@@ -78,6 +80,20 @@ def is_env(project: Project, cls: ast.ClassDef) -> bool:
         return False
     has_methods = all(project.classes.method(cls, name) for name in ("reset", "step"))
     return has_env_base(project, cls) or has_methods
+
+
+def is_other_class(project: Project, alias: ast.alias) -> bool:
+    """A filter: whether the text shows that this imports a class which is no environment."""
+    files = project.files
+    found = None if files.skips_nothing else lineage(files, module_of(alias).path, alias.name)
+    if not found or not found.paths or not found.libraries.isdisjoint(_ENV_PACKAGES):
+        return False
+    return any(found.paths.isdisjoint(_holders(project, name)) for name in ("reset", "step"))
+
+
+@remembered
+def _holders(project: Project, word: str) -> set[str]:
+    return project.files.holding(word)
 
 
 def _named(project: Project, path: str, near: ast.AST) -> list[ast.AST]:

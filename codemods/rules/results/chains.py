@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from ...configs.files.known import data_files
 from ...configs.outside import destination
+from ...index.caching import cached_property
 from ...index.project import Project, fact
 from ...index.syntax import call_of, is_read, last_name, module_of, parent, text_of
 from .looped_keys import loop_reads
