@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..codemods.index.module import parse
+from ..codemods.index.parsed import parse
 from ..codemods.index.source import LINE_END, Source
 from .errors import Failure
 from .files.documents import Unreadable

@@ -23,7 +23,7 @@ _CONTINUED_LINE = re.compile(r"(?:[^\r\n]*\\\r?\n)*[^\r\n]*")
 
 
 def _is_python(text: str) -> bool:
-    from ...codemods.index.module import parse
+    from ...codemods.index.parsed import parse
 
     try:
         parse(text.strip())

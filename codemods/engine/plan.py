@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from ...templates import Templates
 from ..index.files import PYTHON, Files, load
-from ..index.module import compile_error
+from ..index.parsed import compile_error
 from ..index.project import Options, Project
 from ..index.source import LINE_END, Place, Source
 from .blocks import assemble

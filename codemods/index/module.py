@@ -1,17 +1,13 @@
 """One parsed Python file, indexed in a single walk."""
 
 import ast
-import contextlib
 import re
-import symtable
-import sys
-import warnings
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
 from .caching import cached_property
-from .source import Source
+from .parsed import Parsed
 from .walk import walk
 
 N = TypeVar("N", bound=ast.AST)
@@ -19,34 +15,11 @@ N = TypeVar("N", bound=ast.AST)
 _TYPE = re.compile(r"[\w.]+(?:\[| \| )[\w.,|\[\] ]+")
 
 
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Odd escapes in the user's strings are not our business.
-        if sys.version_info < (3, 11) and len(text) > 20_000:
-            # There, `ast.parse` crashes the process on a very long chain; this raises an error.
-            with contextlib.suppress(SyntaxError):
-                symtable.symtable(text, "", "exec")
-        return ast.parse(text)
-
-
-def compile_error(text: str) -> str | None:
-    """Nothing is run. A notebook may `await` at its top level."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            compile(text, "the result", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            return str(error) or "nested too deeply"
-    return None
-
-
-class Module(Source):
-    """Raises what `ast.parse` raises. Every table lists its nodes in source order."""
+class Module(Parsed):
+    """Every table lists its nodes in source order."""
 
     def __init__(self, path: str, text: str, tree: ast.Module | None = None) -> None:
-        super().__init__(path, text)
-        self.tree = tree or parse(text)
-        self._ascii = text.isascii()
+        super().__init__(path, text, tree)
         self.names, self.attributes, self.strings, self._others = walk(self.tree, self)
         # Filled on demand by `scopes`. By name: scope -> binders, and binder -> reads.
         self.scoped_binders: dict[str, dict[ast.AST, list[ast.AST]]] = {}
@@ -140,33 +113,6 @@ class Module(Source):
         ]
         marks = [self.text[at] for at in sample if self.text[at : at + 3] != '"""']
         return "'" if marks.count("'") > marks.count('"') else '"'
-
-    def _offset(self, line: int, column: int) -> int:
-        start = self.line_starts[line - 1]
-        if self._ascii:
-            return start + column
-        # ast counts columns in UTF-8 bytes.
-        return start + len(
-            self.text[start : start + column].encode()[:column].decode(errors="ignore")
-        )
-
-    def start(self, node: Any) -> int:
-        """A decorated definition starts at its `def` or `class`."""
-        return self._offset(node.lineno, node.col_offset)
-
-    def end(self, node: Any) -> int:
-        return self._offset(node.end_lineno, node.end_col_offset)
-
-    def span(self, node: ast.AST) -> tuple[int, int]:
-        """A decorated definition starts at its first `@`."""
-        start, end = self.start(node), self.end(node)
-        if decorators := getattr(node, "decorator_list", None):
-            start = self.text.rindex("@", 0, self.start(decorators[0]))
-        return start, end
-
-    def source(self, node: ast.AST) -> str:
-        start, end = self.span(node)
-        return self.text[start:end]
 
 
 def local_name(alias: ast.alias) -> str:

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from .module import Module, parse
+from .module import Module
+from .parsed import parse
 from .source import LINE_END
 
 Span = tuple[int, int]

@@ -36,7 +36,9 @@ class Shape(enum.Enum):
     """Only the user's loader knows the value, as with `!include`. `value` is its text."""
 
 
-_OPENING = {"MappingStartEvent": Shape.MAPPING, "SequenceStartEvent": Shape.SEQUENCE}
+SCALAR, MAPPING, ALIAS, MERGE = Shape.SCALAR, Shape.MAPPING, Shape.ALIAS, Shape.MERGE
+"""For the loops over every node: up to Python 3.11 an enum's member is slow to look up."""
+_OPENING = {"MappingStartEvent": MAPPING, "SequenceStartEvent": Shape.SEQUENCE}
 
 
 @dataclass(eq=False, slots=True)
@@ -64,7 +66,7 @@ class Node:
 
     @property
     def target(self) -> "Node":
-        return self.children[0] if self.shape is Shape.ALIAS else self
+        return self.children[0] if self.shape is ALIAS else self
 
     @property
     def entries(self) -> dict[Any, "Node"]:
@@ -72,11 +74,13 @@ class Node:
         if self._entries is None:
             own: dict[Any, Node] = {}
             merged: dict[Any, Node] = {}
-            for key, value in self.pairs if self.shape is Shape.MAPPING else ():
-                if key.shape is Shape.MERGE:
+            for key, value in self.pairs if self.shape is MAPPING else ():
+                if key.shape is SCALAR and value.shape is not ALIAS:
+                    own[key.value] = value
+                elif key.shape is MERGE:
                     for one in merges(value):
                         merged.update(one.target.entries)
-                elif key.target.shape is Shape.SCALAR:
+                elif key.target.shape is SCALAR:
                     own[key.target.value] = value.target
             self._entries = merged | own
         return self._entries
@@ -84,7 +88,7 @@ class Node:
     def walk(self) -> Iterator["Node"]:
         """This node and all that is written inside it."""
         yield self
-        for child in self.children if self.shape is not Shape.ALIAS else ():
+        for child in self.children if self.shape is not ALIAS else ():
             yield from child.walk()
 
 
@@ -112,14 +116,14 @@ class Document(Source):
         self.roots: list[Node] = []
         self.aliased: list[Node] = []
         """The nodes with an anchor that is used."""
-        self._scalars: list[tuple[int, int]] = []
+        self._scalars: list[Node] = []
         self._parse()
 
     def comments(self, start: int, end: int) -> list[str]:
         found = []
         while match := _COMMENT.search(self.text, start, end):
-            index = bisect_right(self._scalars, match.start(), key=lambda span: span[0]) - 1
-            start = self._scalars[index][1] if index >= 0 else 0
+            index = bisect_right(self._scalars, match.start(), key=lambda node: node.start) - 1
+            start = self._scalars[index].end if index >= 0 else 0
             if start <= match.start():
                 found.append(match.group())
                 start = match.end()
@@ -184,7 +188,7 @@ class Document(Source):
         target = anchors[event.anchor][0]
         self.aliased += [] if target.aliased else [target]
         target.aliased = True
-        return Node(Shape.ALIAS, None, [target], None, start, start, event.end_mark.index)
+        return Node(ALIAS, None, [target], None, start, start, event.end_mark.index)
 
     def _body(self, event: Any, start: int) -> int:
         properties = (event.anchor or event.tag) and _PROPERTIES.match(self.text, start)
@@ -193,18 +197,18 @@ class Document(Source):
     def _scalar(self, event: Any) -> Node:
         start = event.start_mark.index
         text = self.text[start : event.end_mark.index].rstrip()
-        end = start + len(text)
-        self._scalars.append((start, end))
+        end, tag, anchor = start + len(text), event.tag, event.anchor
         try:
             if self.is_json:
-                shape, value = Shape.SCALAR, json.loads(text)
+                shape, value = SCALAR, json.loads(text)
             else:
-                shape, value = _resolved(event.tag, event.value, event.implicit, text)
+                shape, value = _resolved(tag, event.value, event.implicit, text)
         except (ValueError, KeyError, IndexError):
             kind = "JSON" if self.is_json else "YAML"
             raise Refused(f"a value is not valid {kind}", start) from None
-        body = min(self._body(event, start), end) if event.anchor or event.tag else start
-        return Node(shape, value, (), event.anchor, start, body, end)
+        body = min(self._body(event, start), end) if anchor or tag else start
+        self._scalars.append(node := Node(shape, value, (), anchor, start, body, end))
+        return node
 
 
 @lru_cache(maxsize=4096)
@@ -215,10 +219,10 @@ def _resolved(tag: str | None, value: str, implicit: Any, text: str) -> tuple[Sh
     loader = _safe_loader()
     tag = tag or loader.resolve(yaml.ScalarNode, value, implicit)
     if tag == _CORE + "merge":
-        return Shape.MERGE, "<<"
+        return MERGE, "<<"
     if tag not in _SCALAR_TAGS or "${" in value:
         return Shape.OPAQUE, text
-    return Shape.SCALAR, loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, value))
+    return SCALAR, loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, value))
 
 
 @cache

@@ -4,12 +4,13 @@ import ast
 import keyword
 import operator
 import re
+from itertools import chain
 from typing import Any
 
-from ...index.module import Module
+from ...index.parsed import Parsed
 from ...index.syntax import all_nodes, is_name, text_of
-from .document import Node, Shape
-from .shadow import OBJECT, OPAQUE, Shadow
+from .document import SCALAR, Node, Shape
+from .shadow import OBJECT, OPAQUE, Shadow, is_object
 
 NAME = "_placeholder_"
 _NAMES = re.compile(rf"{NAME}(\d+)")
@@ -50,7 +51,7 @@ class Reader:
     """`placeholders` are those that the numbered names in `edited` stand for."""
 
     def __init__(
-        self, shadow: Shadow, edited: Module, placeholders: list[str], objects: Objects
+        self, shadow: Shadow, edited: Parsed, placeholders: list[str], objects: Objects
     ) -> None:
         self.needed: dict[str, str] = {}
         """The objects, by name."""
@@ -72,7 +73,7 @@ class Reader:
 
     def _node(self, value: ast.expr, key: str) -> Node:
         if type(value) is ast.Constant and type(value.value) in _SCALARS:
-            return Node(Shape.SCALAR, value.value)
+            return Node(SCALAR, value.value)
         match value:
             case ast.Name(id=name) if name in self._anchors:
                 return Node(Shape.ALIAS, children=[self._anchors[name]])
@@ -85,7 +86,7 @@ class Reader:
             case ast.Dict():
                 return self._mapping(value, key)
         try:
-            return Node(Shape.SCALAR, self._constant(value))
+            return Node(SCALAR, self._constant(value))
         except (ValueError, ArithmeticError):
             expression = self._python(value)
         suffix = ""
@@ -94,14 +95,19 @@ class Reader:
             suffix = f":{ast.literal_eval(path[2])}"
         name = self._objects.name(expression, key)
         self.needed[name] = expression
-        return Node(Shape.SCALAR, OBJECT + name + suffix)
+        return Node(SCALAR, OBJECT + name + suffix)
 
     def _mapping(self, literal: ast.Dict, hint: str) -> Node:
         pairs: list[tuple[Node, Node]] = []
+        is_computed = False
         for key, value in zip(literal.keys, literal.values, strict=True):
-            node = self._node(value, text_of(key) or hint)
+            if name := text_of(key):
+                pairs.append((Node(SCALAR, name), self._node(value, name)))
+                continue
+            node = self._node(value, hint)
             if key is not None:
                 pairs.append((self._node(key, hint), node))
+                is_computed |= is_object(pairs[-1][0])
                 continue
             if node.target.shape not in (Shape.MAPPING, Shape.OPAQUE):
                 raise Unwritable("The change merges in a value that only Python can compute.")
@@ -110,9 +116,9 @@ class Reader:
             pairs += (
                 node.pairs if node.shape is Shape.MAPPING else [(Node(Shape.MERGE, "<<"), node)]
             )
-        if any(str(key.value).startswith(OBJECT) for key, _ in pairs):
+        if is_computed:
             raise Unwritable("The change needs a key that only Python can compute.")
-        return Node(Shape.MAPPING, children=[node for pair in pairs for node in pair])
+        return Node(Shape.MAPPING, children=[*chain.from_iterable(pairs)])
 
     def _constant(self, value: ast.expr) -> Any:
         """Raises `ValueError` if the value is no plain scalar."""

@@ -8,15 +8,15 @@ config:                      documents([{"base": anchor_0,
 
 import ast
 import math
-from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import chain
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ...index.caching import cached_property
 from ...index.module import Module
 from ...index.source import Place
-from ...index.syntax import module_of
-from .document import Document, Node, Shape, merges
+from ...index.syntax import module_of, text_of
+from .document import MAPPING, MERGE, SCALAR, Document, Node, Shape, merges
 
 OBJECT = "python-object:"
 """Opens a string that the `with_objects` block replaces at the place where the file is loaded."""
@@ -42,33 +42,31 @@ class Shadow(Module):
         assert isinstance(call, ast.Call) and isinstance(call.args[0], ast.List)
         self.call, self.documents = call, call.args[0]
         self.expression_of: dict[Node, ast.expr] = {}
-        self._shown_at: dict[ast.expr, int] = {call: 0}
+        self._shown_at: dict[ast.expr | None, int] = {}
+        """In the order of this text, each with its offset in the file."""
         for node, value in zip(self.variables.values(), values, strict=True):
-            self._match(node, value)
+            self._match(node, value, node.start)
+        self._shown_at[call] = 0
         for node, value in zip(document.roots, self.documents.elts, strict=True):
-            self._match(node, value)
+            self._match(node, value, node.start)
+        self._shown = list(self._shown_at)
 
     @cached_property
     def node_of(self) -> dict[ast.AST | None, Node]:
         return {expression: node for node, expression in self.expression_of.items()}
 
-    @cached_property
-    def _places(self) -> list[tuple[int, int]]:
-        """Offsets in this text, which is ASCII, each with one in the file."""
-        starts, shown = self.line_starts, self._shown_at.items()
-        return sorted([(-1, 0), *((starts[e.lineno - 1] + e.col_offset, at) for e, at in shown)])
+    def _shown_before(self, offset: int) -> ast.expr | None:
+        """The last value or key that starts at or before the offset."""
+        index = bisect_right(self._shown, offset, key=self.start)
+        return self._shown[index - 1] if index else None
 
     def home(self, offset: int) -> Place:
-        return Place(self.document, self._places[bisect_left(self._places, (offset + 1, 0)) - 1][1])
+        return Place(self.document, self._shown_at.get(self._shown_before(offset), 0))
 
-    def string_at(self, offset: int) -> ast.Constant | None:
+    def string_at(self, offset: int) -> ast.expr | None:
         """The string that starts here."""
-        return self._strings_by_start.get(offset)
-
-    @cached_property
-    def _strings_by_start(self) -> dict[int, ast.Constant]:
-        starts, nodes = self.line_starts, chain.from_iterable(self.strings.values())
-        return {starts[node.lineno - 1] + node.col_offset: node for node in nodes}
+        found = self._shown_before(offset)
+        return found if text_of(found) is not None and self.start(found) == offset else None
 
     def objects(self) -> Iterator[tuple[str, ast.expr]]:
         """The Python objects that the file asks for, by name."""
@@ -77,43 +75,47 @@ class Shadow(Module):
                 yield node.value.split(":")[1], self.expression_of[node]
 
     def _used(self, node: Node) -> str:
-        return self._names.get(node.target) or self._spelled(node)
+        return (self._names and self._names.get(node.target)) or self._spelled(node)
 
     def _spelled(self, node: Node) -> str:
-        if node.shape is Shape.SEQUENCE:
-            return f"[{', '.join(map(self._used, node.children))}]"
-        if node.shape is Shape.MAPPING:
-            items = (
-                f"{self._used(key)}: {self._used(value)}" if key else f"**{self._used(value)}"
+        shape, used = node.shape, self._used
+        if shape is SCALAR and (text := _literal(node.value)):
+            return text
+        if shape is MAPPING:
+            items = [
+                f"{used(key)}: {used(value)}" if key else f"**{used(value)}"
                 for key, value in python_order(node)
-            )
+            ]
             return "{" + ", ".join(items) + "}"
-        value = node.value
-        if node.shape is not Shape.SCALAR or is_object(node):
-            self.opaque.append(node)
-            return f"{OPAQUE}({len(self.opaque) - 1})"
-        if isinstance(value, float) and not math.isfinite(value):
-            return f'float("{value}")'
-        text = ascii(value)
-        return text.replace("'", '"') if '"' not in text else text
+        if shape is Shape.SEQUENCE:
+            return f"[{', '.join(map(used, node.children))}]"
+        self.opaque.append(node)
+        return f"{OPAQUE}({len(self.opaque) - 1})"
 
-    def _match(self, node: Node, value: ast.expr, shown_at: int | None = None) -> None:
+    def _match(self, node: Node, value: Any, shown_at: int) -> None:
         """A value is shown at its key, above which a comment can always stand."""
-        self._shown_at[value] = node.start if shown_at is None else shown_at
-        if isinstance(value, ast.Name):
-            return
-        self.expression_of[node] = value
-        if isinstance(value, ast.Dict):
-            for (key, item), *found in zip(
-                python_order(node), value.keys, value.values, strict=True
-            ):
-                if key and found[0]:
-                    self._match(key, found[0])
-                if found[1]:
-                    self._match(item, found[1], key.start if key else None)
-        elif isinstance(value, ast.List):
+        self._shown_at[value], kind = shown_at, type(value)
+        if kind is not ast.Name:
+            self.expression_of[node] = value
+        if kind is ast.Dict:
+            pairs = zip(python_order(node), value.keys, value.values, strict=True)
+            for (key, item), shown_key, shown_item in pairs:
+                if key:
+                    self._match(key, shown_key, key.start)
+                self._match(item, shown_item, (key or item).start)
+        elif kind is ast.List:
             for item, element in zip(node.children, value.elts, strict=True):
-                self._match(item, element)
+                self._match(item, element, item.start)
+
+
+def _literal(value: object) -> str | None:
+    """None for what stands in for an object."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    if isinstance(value, str) and value.startswith(OBJECT):
+        return None
+    text = ascii(value)
+    return text.replace("'", '"') if '"' not in text else text
 
 
 def is_tagged(value: ast.AST) -> bool:
@@ -127,16 +129,11 @@ def is_object(node: Node) -> bool:
     return node.shape is Shape.SCALAR and str(node.value).startswith(OBJECT)
 
 
-def python_order(mapping: Node) -> list[tuple[Node | None, Node]]:
+def python_order(mapping: Node) -> Sequence[tuple[Node | None, Node]]:
     """A mapping's own keys beat the merged ones wherever they stand, so those come first."""
-    merged: list[tuple[Node | None, Node]] = []
-    own: list[tuple[Node | None, Node]] = []
-    for key, value in mapping.pairs:
-        if key.shape is Shape.MERGE:
-            merged += ((None, one) for one in merges(value))
-        else:
-            own.append((key, value))
-    return merged + own
+    pairs = mapping.pairs
+    merged = [(None, one) for key, value in pairs if key.shape is MERGE for one in merges(value)]
+    return [*merged, *(pair for pair in pairs if pair[0].shape is not MERGE)] if merged else pairs
 
 
 def merged_into(mapping: Node) -> Iterator[Node]:

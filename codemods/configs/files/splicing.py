@@ -7,7 +7,7 @@ from typing import Any
 from ...engine.splice import Piece
 from ...index.caching import cached_property
 from ...index.source import LINE_END
-from .document import Document, Node, Shape, merges
+from .document import ALIAS, MAPPING, MERGE, SCALAR, Document, Node, Shape, merges
 from .shadow import merged_into, python_order
 from .spelling import block_lines, flow_lines, inline
 
@@ -19,13 +19,12 @@ Pair = tuple[Node, Node]
 def meaning(node: Node) -> Any:
     """Equal for nodes that load as the same value."""
     if node.meaning is None:
-        is_scalar = node.shape is Shape.SCALAR
-        node.meaning = repr(node.value) if is_scalar else _meaning(node)
+        node.meaning = repr(node.value) if node.shape is SCALAR else _meaning(node)
     return node.meaning
 
 
 def _meaning(node: Node) -> Any:
-    if node.shape is Shape.MAPPING:
+    if node.shape is MAPPING:
         found = {}
         for key, value in python_order(node):
             inner = meaning(value)
@@ -36,12 +35,12 @@ def _meaning(node: Node) -> Any:
         return found
     if node.shape is Shape.SEQUENCE:
         return list(map(meaning, node.children))
-    return meaning(node.target) if node.shape is Shape.ALIAS else repr(node.value)
+    return meaning(node.target) if node.shape is ALIAS else repr(node.value)
 
 
 def _moves_up(value: Node, added: list[Pair]) -> bool:
     """Whether all of a mapping's entries come back one level up, as `custom_model_config`'s do."""
-    is_block = value.shape is Shape.MAPPING and not value.flow and not value.anchor
+    is_block = value.shape is MAPPING and not value.flow and not value.anchor
     new = [(meaning(key), meaning(item)) for key, item in added]
     return is_block and all((meaning(key), meaning(item)) in new for key, item in value.pairs)
 
@@ -59,7 +58,7 @@ class Splicer:
         """Whether a key that beat one from `<<` ends up beside that one's successor."""
         roots = self._document.roots if "<<" in self._document.text else []
         nodes = (node for root in roots for node in root.walk())
-        for mapping in (node for node in nodes if node.shape is Shape.MAPPING):
+        for mapping in (node for node in nodes if node.shape is MAPPING):
             names, gained = self._names(mapping)
             own = {key.value for key, _ in python_order(mapping) if key}
             for source in merged_into(mapping):
@@ -78,13 +77,13 @@ class Splicer:
         self, old: Node, new: Node, key: Node | None = None, flow: bool = False
     ) -> list[Piece]:
         """`key` is the one that `old` stands under; `flow` tells the style around it."""
-        if new.shape is Shape.ALIAS and new.target.was is old.target:
-            if old.shape is Shape.ALIAS:
+        if new.shape is ALIAS and new.target.was is old.target:
+            if old.shape is ALIAS:
                 return []
             new = new.target
         if meaning(old) == meaning(new):
             return []
-        if old.shape is new.shape is Shape.MAPPING and (new.children or not old.children):
+        if old.shape is new.shape is MAPPING and (new.children or not old.children):
             return list(self._mapping(old, new))
         if old.shape is new.shape is Shape.SEQUENCE and len(old.children) == len(new.children):
             items = zip(old.children, new.children, strict=True)
@@ -99,7 +98,7 @@ class Splicer:
         removed: list[Pair] = []
         names: dict[Any, Any] = {}
         for key, value in old.pairs:
-            if key.shape is Shape.MERGE and all(m.target in merged for m in merges(value)):
+            if key.shape is MERGE and all(m.target in merged for m in merges(value)):
                 for one in merges(value):
                     yield from self.pieces(one, merged.pop(one.target, (key, one))[1])
                 continue
@@ -127,8 +126,8 @@ class Splicer:
     def _replaced(self, old: Node, new: Node, key: Node | None, flow: bool) -> list[Piece]:
         document = self._document
         colon = key and _COLON.match(document.text, key.end)
-        in_place = old.body < old.end and (old.flow or not old.children or old.shape is Shape.ALIAS)
-        opens_block = not flow and new.shape is Shape.MAPPING and new.children and not old.flow
+        in_place = old.body < old.end and (old.flow or not old.children or old.shape is ALIAS)
+        opens_block = not flow and new.shape is MAPPING and new.children and not old.flow
         if not key or not colon or (in_place and not opens_block):
             start = old.body if old.aliased else old.start
             return self._keeping_comments(Piece(start, old.end, self._like(old, new, flow)))
@@ -214,10 +213,8 @@ class Splicer:
         """The file's own step of indentation."""
         document = self._document
         for node in (node for root in document.roots for node in root.walk()):
-            for key, value in node.pairs if node.shape is Shape.MAPPING else ():
-                inner = (
-                    value.children[0] if value.shape is Shape.MAPPING and value.children else None
-                )
+            for key, value in node.pairs if node.shape is MAPPING else ():
+                inner = value.children[0] if value.shape is MAPPING and value.children else None
                 if inner and document.starts_line(inner.start):
                     return self._margin(inner)[len(document.indent_at(key.start)) :] or "  "
         return "  "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...engine.edits import Addition, Change, Edit, Removal, block, code, replace
 from ...engine.lists import list_edits
 from ...engine.splice import Conflict, Expansion, Spliced
-from ...index.module import Module
+from ...index.parsed import Parsed
 from ...index.project import Project, fact
 from ...index.source import Source
 from ..editor import bracketed
@@ -63,7 +63,7 @@ def _translated(project: Project, shadow: Shadow, changes: list[Change]) -> Tran
     lists = list_edits(shadow, (c for c in changes if isinstance(c, Removal | Addition)))
     try:
         text = Spliced(shadow.text, Expansion(shadow, [*edits, *lists], spell).pieces()).text
-        reader = Reader(shadow, Module(shadow.path, text), placeholders, _objects(project))
+        reader = Reader(shadow, Parsed(shadow.path, text), placeholders, _objects(project))
     except (Conflict, SyntaxError):
         raise Unwritable("Experiments that share it need different changes.") from None
     document = shadow.document
