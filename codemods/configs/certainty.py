@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..engine.edits import code, quoted
 from ..index.flow import UNKNOWN
 from ..index.project import Project
-from ..index.scopes import definitions, scope_of
+from ..index.scopes import definitions, is_bound_once, scope_of
 from ..index.syntax import (
     all_nodes,
     ancestors,
@@ -131,8 +131,7 @@ def text_at(project: Project, value: ast.expr, site: ast.AST) -> str | None:
             return code(value)
         names = [node for node in all_nodes(value) if isinstance(node, ast.Name)]
         place = (statement_of(site).lineno, statement_of(site).col_offset)
-        binders = [module_of(value).scoped_binders.get(n.id, {}) for n in names if definitions(n)]
-        fixed = all(len(found) == 1 for scopes in binders for found in scopes.values())
+        fixed = all(map(is_bound_once, names))
         earlier = all(
             (getattr(binder, "lineno", 0), 0) < place for n in names for binder in definitions(n)
         )

@@ -10,8 +10,8 @@ import re
 from dataclasses import dataclass
 
 from ..index.lexical import blanked
-from ..index.scopes import bound_name
 from ..index.syntax import ancestors, module_of, parent
+from ..index.walk import bound_name
 
 # Python source cannot hold NUL, so the user's text can never pass for a placeholder.
 PLACEHOLDER = re.compile("\0(.)([^\0]*)\0")

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from ..index import lexical
 from ..index.imports import imported_name
 from ..index.layout import LIBRARIES
-from ..index.module import Module, local_name
+from ..index.module import Module
 from ..index.project import Project
 from ..index.scopes import binders_in, fresh_name
 from ..index.syntax import is_docstring, module_of, parent
+from ..index.walk import local_name
 from .edits import (
     Change,
     Edit,

@@ -12,7 +12,6 @@ from .backward import UNKNOWN, Backward, Step, Unknown
 from .classes import Classes
 from .closures import Answers, Steps
 from .names import Names
-from .scopes import bound_name
 from .syntax import (
     FUNCTIONS,
     Function,
@@ -28,6 +27,7 @@ from .syntax import (
     positional_parameters,
     self_parameter,
 )
+from .walk import bound_name
 
 __all__ = ["UNKNOWN", "Flow", "Unknown"]
 

@@ -4,15 +4,17 @@ import ast
 import re
 from collections.abc import Iterator
 from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from .caching import cached_property
 from .parsed import Parsed
-from .walk import walk
+from .walk import local_name, walk
 
 N = TypeVar("N", bound=ast.AST)
 
 _TYPE = re.compile(r"[\w.]+(?:\[| \| )[\w.,|\[\] ]+")
+_END = attrgetter("end_lineno", "end_col_offset")
 
 
 class Module(Parsed):
@@ -21,10 +23,21 @@ class Module(Parsed):
     def __init__(self, path: str, text: str, tree: ast.Module | None = None) -> None:
         super().__init__(path, text, tree)
         self.names, self.attributes, self.strings, self._others = walk(self.tree, self)
-        # Filled on demand by `scopes`. By name: scope -> binders, and binder -> reads.
-        self.scoped_binders: dict[str, dict[ast.AST, list[ast.AST]]] = {}
+        self._bind_outward()
+        # Filled on demand by `scopes`.
         self.readers: dict[str, dict[ast.AST, list[ast.Name]]] = {}
-        self.definitions: dict[ast.Name, list[ast.AST]] = {}
+        self.reaching: dict[ast.Name, list[ast.AST]] = {}
+
+    def _bind_outward(self) -> None:
+        """Moves each binding that is declared `global` or `nonlocal` to the scope that holds it."""
+        for name, scopes in self.outward.items():
+            for declaring in list[Any](scopes):
+                scope: Any = declaring
+                while scope in scopes and scope is not self.tree:
+                    scope = self.tree if scopes[scope] is ast.Global else scope.scope
+                if moved := declaring.binders.pop(name, None):
+                    binders = [*scope.binders.get(name, ()), *moved]
+                    scope.binders[name] = sorted(binders, key=_END)
 
     def nodes(self, kind: type[N]) -> list[N]:
         """Of any kind but names, attributes and strings, which have tables of their own."""
@@ -113,7 +126,3 @@ class Module(Parsed):
         ]
         marks = [self.text[at] for at in sample if self.text[at : at + 3] != '"""']
         return "'" if marks.count("'") > marks.count('"') else '"'
-
-
-def local_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]

@@ -10,8 +10,9 @@ from typing import Any
 from .files import Files
 from .imports import Imports, imported_name
 from .module import Module
-from .scopes import bound_name, definitions, final_binders, is_top_level, reads
+from .scopes import definitions, final_binders, is_top_level, reads
 from .syntax import is_read, module_of, parent
+from .walk import bound_name
 
 _NAMING = {ast.Name, ast.Attribute, ast.alias}
 _BUILTINS = set(dir(builtins))

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from .module import Module, local_name
 from .syntax import ancestors, block_of, module_of, parent, statement_of, within
-from .walk import COMPREHENSIONS
+from .walk import COMPREHENSIONS, bound_name
 
 _RUN_AT_ONCE = {ast.ClassDef, *COMPREHENSIONS}
 _UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom)
@@ -16,12 +15,6 @@ _UNCONDITIONAL += (ast.FunctionDef, ast.ClassDef)
 
 scope_of: Callable[[Any], ast.AST] = attrgetter("scope")
 """The module, class, function or comprehension in which the node is evaluated or bound."""
-
-
-def bound_name(binder: Any) -> str:
-    if isinstance(binder, ast.alias):
-        return local_name(binder)
-    return getattr(binder, "id", None) or getattr(binder, "arg", None) or binder.name
 
 
 def _takes_effect(binder: Any) -> tuple[int, int]:
@@ -33,35 +26,9 @@ def _takes_effect(binder: Any) -> tuple[int, int]:
     return binder.end_lineno or 0, (binder.end_col_offset or 0) - 1
 
 
-def _scoped(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
-    found = module.scoped_binders.get(name)
-    if found is not None:
-        return found
-    found = module.scoped_binders[name] = {}
-    binders: list[Any] = list(module.declarations.get(name, ()))
-    for node in module.names.get(name, ()):
-        if type(node.ctx) is ast.Store and not _only_annotated(node):
-            binders.append(node)
-    outward = module.outward.get(name)
-    for binder in binders:
-        scope = binder.scope
-        while outward and scope in outward and scope is not module.tree:
-            scope = module.tree if outward[scope] is ast.Global else scope_of(scope)
-        found.setdefault(scope, []).append(binder)
-    if len(found) < len(binders):
-        for own in found.values():
-            if len(own) > 1:
-                own.sort(key=_takes_effect)
-    return found
-
-
-def _only_annotated(target: Any) -> bool:
-    return type(target.parent) is ast.AnnAssign and target.parent.value is None
-
-
 def binders_in(scope: Any, name: str) -> list[ast.AST]:
     """Everything that binds the name in this scope, in source order."""
-    return _scoped(scope.home, name).get(scope, [])
+    return scope.binders.get(name, [])
 
 
 def is_top_level(binder: Any) -> bool:
@@ -82,33 +49,31 @@ def final_binders(scope: ast.AST, name: str) -> list[ast.AST]:
     return binders
 
 
-def definitions(node: ast.Name) -> list[ast.AST]:
+def definitions(node: Any) -> list[ast.AST]:
     """The bindings that can reach this name: targets, parameters, imports, functions, classes."""
-    module = module_of(node)
-    found = module.definitions.get(node)
-    if found is None:
-        found = module.definitions[node] = _definitions(node, _scoped(module, node.id))
-    return found
-
-
-def _definitions(node: Any, scoped: dict[ast.AST, list[ast.AST]]) -> list[ast.AST]:
     scope = own = node.scope
-    while scoped:
-        binders = scoped.get(scope)
-        if binders and type(scope) is not ast.ClassDef:
-            runs_later = scope is not own and type(own) not in _RUN_AT_ONCE
-            if len(binders) == 1 or runs_later:
-                return binders
-            return _reaching(node, binders, scope) or binders
-        if binders and scope is own and (reaching := _reaching(node, binders, scope)):
-            return reaching
-        if parent(scope) is None:
-            break
-        scope = scope_of(scope)
-    return []
+    name = node.id
+    while True:
+        if binders := scope.binders.get(name):
+            if type(scope) is not ast.ClassDef:
+                if len(binders) == 1 or (scope is not own and type(own) not in _RUN_AT_ONCE):
+                    return binders
+                return _reaching(node, binders, scope) or binders
+            if scope is own and (reaching := _reaching(node, binders, scope)):
+                return reaching
+        if scope.parent is None:
+            return []
+        scope = scope.scope
 
 
 def _reaching(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[ast.AST]:
+    known = module_of(node).reaching
+    if node not in known:
+        known[node] = _on_the_way(node, binders, scope)
+    return known[node]
+
+
+def _on_the_way(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[ast.AST]:
     path = [node, *ancestors(node)]
     blocks = {id(block_of(step)) for step in path if isinstance(step, ast.stmt)}
     before = bisect_left(binders, (node.lineno, node.col_offset), key=_takes_effect)
@@ -131,18 +96,25 @@ def _reaching(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[as
     return found[::-1] + later
 
 
+def is_bound_once(node: Any) -> bool:
+    """Whether no scope that the name can see binds it twice."""
+    scope = node.scope
+    while len(binders_in(scope, node.id)) < 2:
+        if scope.parent is None:
+            return True
+        scope = scope.scope
+    return False
+
+
 def reads(binder: ast.AST) -> list[ast.Name]:
     """The names in the binder's own file that can read it."""
     module, name = module_of(binder), bound_name(binder)
     index = module.readers.get(name)
     if index is None:
         index = module.readers[name] = {}
-        scoped, known = _scoped(module, name), module.definitions
-        for node in module.names.get(name, ()):
-            if type(node.ctx) is not ast.Store or type(parent(node)) is ast.AugAssign:
-                if node not in known:
-                    known[node] = _definitions(node, scoped)
-                for definition in known[node]:
+        for node in list[Any](module.names.get(name, ())):
+            if type(node.ctx) is not ast.Store or type(node.parent) is ast.AugAssign:
+                for definition in definitions(node):
                     index.setdefault(definition, []).append(node)
     return index.get(binder, [])
 

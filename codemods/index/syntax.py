@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from .module import Module
-from .walk import DEFINITIONS, push_children
+from .walk import DEFINITIONS, FIELDS
 
 N = TypeVar("N", bound=ast.AST)
 
@@ -120,12 +120,17 @@ def default_of(parameter: ast.arg) -> ast.expr | None:
 
 def _below(node: ast.AST, not_entered: set[type]) -> list[ast.AST]:
     found: list[ast.AST] = []
-    push_children(node, stack := [])
+    stack: list[Any] = [node]
     while stack:
-        found.append(node := stack.pop())
-        if type(node) not in not_entered:
-            push_children(node, stack)
-    return found
+        found.append(current := stack.pop())
+        kind = type(current)
+        for field in FIELDS[kind][::-1] if kind not in not_entered or current is node else ():
+            value = getattr(current, field)
+            if type(value) is list:
+                stack += filter(None, reversed(value))
+            elif value is not None:
+                stack.append(value)
+    return found[1:]
 
 
 def all_nodes(node: Any) -> list[ast.AST]:

@@ -1,7 +1,10 @@
-"""The one walk over a syntax tree. It gives each node its `parent` and `scope`, and lists it."""
+"""The one walk over a syntax tree. It gives each node its `parent` and `scope`, and lists it.
+
+Each scope also gets its module as `home`, and `binders`: by name, what binds it there.
+"""
 
 import ast
-from ast import Attribute, Call, Constant, Name
+from ast import Assign, Attribute, BinOp, Call, Constant, Name, Store
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -11,19 +14,21 @@ _LEAF_FIELDS |= {"str", "is_lazy", "rest", "kwd_attrs"}
 _LEAVES = {Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton}
 DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef}
 COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
-_SCOPING = {*DEFINITIONS, *COMPREHENSIONS, ast.comprehension}
+_SCOPES = {ast.Module, *DEFINITIONS, *COMPREHENSIONS}
+_DECLARATIONS = {*DEFINITIONS - {ast.Lambda}, ast.ExceptHandler, ast.alias, ast.arg}
+_ABOUT_SCOPES = {*_SCOPES, *_DECLARATIONS, ast.comprehension}
 
 
 class _Fields(dict[type, tuple[str, ...]]):
-    """By kind of node, the fields that hold other nodes, the last first."""
+    """By kind of node, the fields that hold other nodes."""
 
     def __missing__(self, kind: Any) -> tuple[str, ...]:
-        fields = () if kind in _LEAVES else kind._fields[::-1]
+        fields = () if kind in _LEAVES else kind._fields
         self[kind] = tuple(field for field in fields if field not in _LEAF_FIELDS)
         return self[kind]
 
 
-_FIELDS = _Fields()
+FIELDS = _Fields()
 
 
 class Tables(NamedTuple):
@@ -33,76 +38,95 @@ class Tables(NamedTuple):
     others: dict[type[ast.AST], list[Any]]
 
 
-def push_children(node: ast.AST, stack: list[Any]) -> None:
-    """The first child ends up on top. Contexts and operators are left out."""
-    for field in _FIELDS[type(node)]:
-        value = getattr(node, field)
-        if type(value) is list:
-            stack += filter(None, reversed(value))
-        elif value is not None:
-            stack.append(value)
+def local_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def bound_name(binder: Any) -> str:
+    kind = type(binder)
+    if kind is Name:
+        return binder.id
+    return (
+        local_name(binder) if kind is ast.alias else binder.arg if kind is ast.arg else binder.name
+    )
 
 
 def walk(root: Any, home: object) -> Tables:
-    """Each scope gets `home`. Most of a run's nodes pass here, so the commonest are spelled out."""
+    """Most of a run's nodes pass here, so the commonest kinds are spelled out."""
     tables: Any = Tables(*(defaultdict(list) for _ in Tables._fields))
     names, attributes, strings, others = tables
-    root.parent, root.home = None, home
-    stack, scope = [root], root
-    while stack:
-        node = stack.pop()
+
+    def visit(node: Any, parent: Any, scope: Any) -> None:
+        node.parent, node.scope = parent, scope
         kind = type(node)
         while kind is Attribute:
             attributes[node.attr].append(node)
-            node.scope, child = scope, node.value
-            child.parent, node, kind = node, child, type(child)
+            parent, node = node, node.value
+            node.parent, node.scope = parent, scope
+            kind = type(node)
         if kind is Name:
             names[node.id].append(node)
-        elif kind is Constant and type(node.value) is str:
-            strings[node.value].append(node)
-        elif kind is tuple:
-            (scope,) = node
-            continue
+            if type(node.ctx) is Store and (type(parent) is not ast.AnnAssign or parent.value):
+                scope.binders.setdefault(node.id, []).append(node)
+            return
+        if kind is Constant:
+            (strings[node.value] if type(node.value) is str else others[kind]).append(node)
+            return
+        others[kind].append(node)
+        if kind is Call:
+            visit(node.func, node, scope)
+            for child in node.args:
+                visit(child, node, scope)
+            for child in node.keywords:
+                visit(child, node, scope)
+        elif kind is Assign:
+            for child in node.targets:
+                visit(child, node, scope)
+            visit(node.value, node, scope)
+        elif kind is BinOp:
+            visit_operands(node, scope)
+        elif kind in _ABOUT_SCOPES:
+            visit_scoping(node, scope)
         else:
-            others[kind].append(node)
-            if kind is Call:
-                for child in (*node.keywords[::-1], *node.args[::-1], node.func):
-                    child.parent = node
-                    stack.append(child)
-            elif kind in _SCOPING:
-                node.home = home
-                stack += _scoped_children(node, scope)
-            else:
-                for field in _FIELDS[kind]:
-                    value = getattr(node, field)
-                    if type(value) is list:
-                        for child in value[::-1]:
-                            if child is not None:
-                                child.parent = node
-                                stack.append(child)
-                    elif value is not None:
-                        value.parent = node
-                        stack.append(value)
-        node.scope = scope
-    for parameter in others.get(ast.arg, ()):
-        parameter.scope = parameter.parent.parent
+            for field in FIELDS[kind]:
+                value = getattr(node, field)
+                if type(value) is list:
+                    for child in value:
+                        if child is not None:
+                            visit(child, node, scope)
+                elif value is not None:
+                    visit(value, node, scope)
+
+    def visit_operands(node: Any, scope: Any) -> None:
+        """Without recursion, as a generated sum can have thousands of terms."""
+        chain = [node]
+        while type(left := node.left) is BinOp:
+            left.parent, left.scope = node, scope
+            others[BinOp].append(node := left)
+            chain.append(node)
+        visit(left, node, scope)
+        for node in reversed(chain):
+            visit(node.right, node, scope)
+
+    def visit_scoping(node: Any, outer: Any) -> None:
+        kind = type(node)
+        if kind in _SCOPES:
+            node.home, node.binders = home, {}
+        elif kind is ast.arg:
+            node.scope = node.parent.parent
+        for field in FIELDS[kind]:
+            scope = outer
+            if kind in COMPREHENSIONS or (field == "body" and kind in _SCOPES):
+                scope = node
+            elif field == "iter" and node is outer.generators[0]:
+                scope = outer.scope
+            if value := getattr(node, field):
+                for child in value if type(value) is list else (value,):
+                    visit(child, node, scope)
+        if kind in _DECLARATIONS:
+            node.scope.binders.setdefault(bound_name(node), []).append(node)
+
+    visit(root, None, root)
     for table in tables:
         table.default_factory = None
     return tables
-
-
-def _scoped_children(node: Any, outer: Any) -> list[Any]:
-    """For the stack, with `(scope,)` where the scope changes."""
-    found: list[Any] = [(outer,)]
-    for field in _FIELDS[type(node)]:
-        value = getattr(node, field)
-        below = value[::-1] if type(value) is list else [value] if value else []
-        for child in below:
-            child.parent = node
-        if field == "body" or type(node) in COMPREHENSIONS:
-            found += (*below, (node,))
-        elif field == "iter" and node is outer.generators[0]:
-            found += (*below, (outer.scope,))
-        elif below:
-            found += (*below, (outer,))
-    return found

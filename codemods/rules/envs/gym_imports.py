@@ -5,9 +5,10 @@ from ...configs.links import imported_by
 from ...engine.edits import Change, drop_import, insert_after, move_import, replace
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.imports import imported_name
-from ...index.module import Module, local_name
+from ...index.module import Module
 from ...index.project import Project, fact
 from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
+from ...index.walk import local_name
 from .code import dotted
 from .kinds import MAKE, has_env_base, registrations, trace
 from .methods import UNIT

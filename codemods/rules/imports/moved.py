@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from ...engine.edits import Change, move_import, rename
 from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.imports import imported_name
-from ...index.module import Module, local_name
+from ...index.module import Module
 from ...index.project import Project
 from ...index.scopes import reads
 from ...index.syntax import module_of
+from ...index.walk import local_name
 from .successors import successor
 from .usage import binds_root, is_shared, ray_imports
 

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from ...index.imports import imported_name
-from ...index.module import local_name
 from ...index.project import Project, fact
 from ...index.syntax import ancestors, is_read, last_name, module_of, parent
+from ...index.walk import local_name
 from .successors import is_object, is_rays
 
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
