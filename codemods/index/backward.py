@@ -68,7 +68,10 @@ class Backward(ABC):
         return self.origins_of_all([node], through) if through else self._origins_of[node].copy()
 
     def _origins(self, node: ast.AST) -> list[ast.AST]:
-        return self.origins_of_all([node]) if self._back[node] else [node]
+        steps = self._back[node]
+        if len(steps) == 1 and type(node) is ast.Name and type(node.ctx) is ast.Load:
+            return self._origins_of[steps[0]]  # All reads of a variable share the answer.
+        return self.origins_of_all([node]) if steps else [node]
 
     def origins_of_all(
         self, nodes: Sequence[ast.AST], through: Step | None = None
@@ -81,7 +84,8 @@ class Backward(ABC):
             steps = back[current] if given is None else [*given]
             if not steps:
                 found.append(current)
-            for step in steps[::-1]:
+                continue
+            for step in steps if len(steps) == 1 else steps[::-1]:
                 if step not in seen:
                     seen.add(step)
                     stack.append(step)

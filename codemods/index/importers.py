@@ -27,6 +27,7 @@ class Importers:
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
         self._direct = cache(self._find)
+        self._indirect = cache(self._second_hand)
         self._readers = cache(self._through_stars)
 
     def of(self, home: str, name: str) -> set[str]:
@@ -39,7 +40,8 @@ class Importers:
             holders = texts.holding(name)
             found |= holders.intersection(by_name.get("*", ()))
             found.update(p for p in of_module if p in holders and texts.outline(p).reads(name))
-        return found - {home}
+        found.discard(home)
+        return found
 
     def _through_stars(self, home: str) -> _Readers:
         """The importers of a file, and of each file that imports `*` of it."""
@@ -47,8 +49,7 @@ class Importers:
         of_module: dict[str, None] = {}
         queue = [home]
         for target in queue:
-            direct = self._direct(target)
-            for path, taken, holds_module in *direct, *self._second_hand(target, direct):
+            for path, taken, holds_module in *self._direct(target), *self._indirect(target):
                 for name in taken:
                     by_name.setdefault(name, []).append(path)
                 if holds_module:
@@ -57,10 +58,10 @@ class Importers:
                     queue.append(path)
         return _Readers(by_name, list(of_module))
 
-    def _second_hand(self, target: str, importers: list[_Importer]) -> list[_Importer]:
+    def _second_hand(self, target: str) -> list[_Importer]:
         """The files that get a module, under any name, from one that holds it."""
         found, outline, own = [], self._texts.outline, import_word(target)
-        for holder in (one.path for one in importers if own in outline(one.path).wholes):
+        for holder in (one.path for one in self._direct(target) if own in outline(one.path).wholes):
             if further := self._direct(holder):
                 names = [own, *outline(holder).other_names(own)]
                 found += (

@@ -84,6 +84,14 @@ class Module(Parsed):
         return found
 
     @cached_property
+    def aliases(self) -> dict[str, list[ast.alias]]:
+        """By the imported name."""
+        found: dict[str, list[ast.alias]] = {}
+        for alias in self.nodes(ast.alias):
+            found.setdefault(alias.name, []).append(alias)
+        return found
+
+    @cached_property
     def quoted(self) -> dict[str, list[ast.Constant]]:
         """The strings that may stand for each variable, as in `__all__` or `"list[Name]"`."""
         found = dict(self.strings)
@@ -94,7 +102,7 @@ class Module(Parsed):
 
     @cached_property
     def stars(self) -> list[ast.alias]:
-        return [alias for alias in self.nodes(ast.alias) if alias.name == "*"]
+        return self.aliases.get("*", [])
 
     @cached_property
     def outward(self) -> dict[str, dict[ast.AST, type]]:

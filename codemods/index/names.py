@@ -24,9 +24,22 @@ _TRY_IMPORTS = {
 
 @cache
 def fits(name: str, patterns: tuple[str, ...]) -> bool:
-    # The test of the ends spares most patterns their compilation.
-    likely = (p for p in patterns if name.endswith(re.split(r"[]*]", p)[-1]))
-    return any(fnmatchcase(name, pattern) for pattern in likely)
+    """As `fnmatchcase` tells. The ends of most patterns decide, which spares their compilation."""
+    for pattern in patterns:
+        start, end, wildcard = _ends(pattern)
+        if name.endswith(end) and name.startswith(start):
+            if wildcard == "*" and len(start) + len(end) <= len(name):
+                return True
+            if fnmatchcase(name, pattern) if wildcard else name == pattern:
+                return True
+    return False
+
+
+@cache
+def _ends(pattern: str) -> tuple[str, str, str]:
+    """The literal start and end, and what stands between them."""
+    start, *_, end = re.split(r"[][*]", pattern) * 2
+    return start, end, pattern[len(start) : len(pattern) - len(end)]
 
 
 class Names:
@@ -65,7 +78,7 @@ class Names:
             found = self._targets[node] = self._imported(node)
         elif found is None and kind is ast.Attribute:
             found = self._targets[node] = []  # Ends cycles, as in a loop over `env = env.env`.
-            for owner in self.resolve(node.value):
+            for owner in () if _is_parameter(node.value) else self.resolve(node.value):
                 if type(owner) is ast.Module:
                     found += self.member(module_of(owner), node.attr)
         return found or []
@@ -129,7 +142,7 @@ class Names:
         if kind is ast.Name and type(node.ctx) is ast.Store:
             return self._assigned(node)
         if targets := self.targets(node):
-            return self._agreed(targets)
+            return self.qualified(targets[0]) if len(targets) == 1 else self._agreed(targets)
         if kind is ast.Name and node.id not in _BUILTINS:
             for star in module_of(node).stars:
                 if (name := imported_name(star)).startswith(("ray.", "gym")):
@@ -179,20 +192,27 @@ class Names:
         """One step forward: the names, imports and module attributes that can read a binding."""
         found = self._references.get(binder)
         if found is None:
-            foreign = self._foreign_references(binder) if is_top_level(binder) else ()
-            found = self._references[binder] = [*reads(binder), *foreign]
+            found = reads(binder)
+            if is_top_level(binder):
+                found = found + self._foreign_references(binder)
+            self._references[binder] = found
         return found
 
     def _foreign_references(self, binder: ast.AST) -> list[ast.AST]:
-        name = bound_name(binder)
-        found: list[ast.AST] = []
-        for module in self._files.modules(self._files.importers.of(module_of(binder).path, name)):
-            nodes: list[ast.AST] = [a for a in module.nodes(ast.alias) if a.name == name]
-            nodes += module.attributes.get(name, ())
+        name, found = bound_name(binder), list[ast.AST]()
+        paths = self._files.importers.of(module_of(binder).path, name)
+        for module in self._files.modules(paths) if paths else ():
+            nodes: list[ast.AST] = [*module.aliases.get(name, ()), *module.attributes.get(name, ())]
             if module.stars:
                 nodes += filter(is_read, module.names.get(name, ()))
             found += (node for node in nodes if binder in self.targets(node))
         return found
+
+
+def _is_parameter(node: Any) -> bool:
+    """A quick test for the commonest owner of an attribute, `self`."""
+    binders = node.scope.binders.get(node.id) if type(node) is ast.Name else None
+    return bool(binders) and len(binders) == 1 and type(binders[0]) is ast.arg
 
 
 def _is_fallback(binder: ast.AST) -> bool:

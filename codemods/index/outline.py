@@ -7,6 +7,7 @@ from . import lexical
 from .caching import cached_property
 from .layout import Layout
 
+_LINE = re.compile(r"[^\r\n]+")
 _AFTER_DOT = re.compile(r"\.[\s\\]*(\w+)")
 _IMPORTED_AS = re.compile(r"\b(\w+) +as +(\w+)")
 _ASSIGNED = re.compile(r"\s*(\w+) *= *(?:\w+\.)*(\w+)\s*(?:#|$)")
@@ -65,15 +66,15 @@ class Outline:
 
     def other_names(self, word: str) -> Iterator[str]:
         """`b` of `word as b` and of `b = word`."""
-        for line in self._lines:
-            if word in line:
+        text, end = self._text, 0
+        while (at := text.find(word, end)) >= 0:
+            start = max(text.rfind("\n", end, at), text.rfind("\r", end, at)) + 1
+            line = _LINE.match(text, start)
+            line, end = (line.group(), line.end()) if line else ("", len(text))
+            if " as " in line:
                 yield from (new for old, new in _IMPORTED_AS.findall(line) if old == word)
-                if (match := _ASSIGNED.match(line)) and match[2] == word:
-                    yield match[1]
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return self._text.splitlines()
+            elif (match := _ASSIGNED.match(line)) and match[2] == word:
+                yield match[1]
 
     def reads(self, attribute: str) -> bool:
         """Whether the word follows a dot."""

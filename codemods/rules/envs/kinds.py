@@ -2,11 +2,11 @@
 
 import ast
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from ...configs.environments import adapted_by, registered_creators
 from ...index.flow import UNKNOWN
 from ...index.lineage import lineage
+from ...index.names import fits
 from ...index.project import Project, fact, remembered
 from ...index.scopes import definitions
 from ...index.syntax import (
@@ -54,8 +54,11 @@ def is_multi_agent(project: Project, cls: ast.ClassDef) -> bool:
     if project.classes.inherits(cls, MULTI_AGENT):
         return True
     step = project.classes.method(cls, "step")
-    says_all = step and any(text_of(node) == "__all__" for node in all_nodes(step))
-    return bool(says_all) and not has_env_base(project, cls)
+    return step is not None and says_all(step) and not has_env_base(project, cls)
+
+
+def says_all(method: ast.FunctionDef) -> bool:
+    return any(within(node, method) for node in module_of(method).strings.get("__all__", ()))
 
 
 @remembered
@@ -68,7 +71,7 @@ def has_other_base(project: Project, cls: ast.ClassDef) -> bool:
     """Whether it inherits from a library that may bring a `reset` and `step` of its own."""
     known = (*ENV_BASES, *_WRAPPERS, *BUILT_IN, MULTI_AGENT, *_PASSIVE_BASES)
     bases = (base for base in project.classes.mro(cls) if isinstance(base, str))
-    return any(not any(fnmatchcase(base, pattern) for pattern in known) for base in bases)
+    return not all(fits(base, known) for base in bases)
 
 
 @remembered
@@ -182,6 +185,8 @@ def _trace(project: Project, question: tuple[tuple[ast.AST, ...], bool]) -> Trac
     settled: set[ast.AST] = set()
 
     def through(step: ast.AST) -> list[ast.AST] | None:
+        if type(step) is ast.Name and flow.sources(step):
+            return None
         steps = _environment(project, step, found)
         if steps is None and creator:
             steps = _created(project, step, found)

@@ -4,7 +4,6 @@ import ast
 
 from ...index.project import Project, fact, remembered
 from ...index.syntax import (
-    all_nodes,
     call_of,
     enclosing,
     is_name,
@@ -12,7 +11,6 @@ from ...index.syntax import (
     module_of,
     parent,
     returns,
-    text_of,
 )
 from .kinds import (
     BUILT_IN,
@@ -21,6 +19,7 @@ from .kinds import (
     is_gyms_own,
     is_multi_agent,
     is_wrapper,
+    says_all,
     trace,
 )
 from .reach import reach
@@ -97,8 +96,7 @@ def speaks_by_agent(project: Project, cls: ast.ClassDef) -> bool:
         stacks = (stack.classes for stack in reach(project).stacks if cls in stack.classes)
         kinds += (kind for stack in stacks for kind in stack[stack.index(cls) :][-1:])
     steps = filter(None, (project.classes.method(kind, "step") for kind in kinds))
-    says_all = any(text_of(node) == "__all__" for method in steps for node in all_nodes(method))
-    return says_all or any(is_multi_agent(project, kind) for kind in kinds)
+    return any(map(says_all, steps)) or any(is_multi_agent(project, kind) for kind in kinds)
 
 
 def _shows_new_api(node: ast.AST) -> bool:
