@@ -16,6 +16,7 @@ from ..index.syntax import (
     module_of,
     parent,
     statement_of,
+    unpacked_in,
     within,
 )
 from .editor import chain_end
@@ -47,13 +48,14 @@ def always_set(
     if not entries:
         return False
     bases = settings.bases or ([] if settings.opaque else settings.parts)
-    ends, holders = set(map(chain_end, bases)), {chain_end(entry.holder) for entry in entries}
-    later = [entry for entry in entries if chain_end(entry.holder) not in ends]
+    ends = {base: chain_end(base) for base in bases}
+    holders = {entry.holder: chain_end(entry.holder) for entry in entries}
+    at_bases, setting = set(ends.values()), set(holders.values())
+    later = [entry for entry in entries if holders[entry.holder] not in at_bases]
 
     def is_covered(base: ast.expr | None) -> bool:
-        if base and (
-            chain_end(base) in holders or not holders.isdisjoint(_unpacked(project, base))
-        ):
+        end = base and (ends.get(base) or chain_end(base))
+        if base and (end in setting or not setting.isdisjoint(_unpacked(project, base))):
             return True
         return any(_covers(project, settings, entry, base) for entry in later)
 
@@ -62,7 +64,7 @@ def always_set(
 
 def _unpacked(project: Project, base: ast.expr) -> list[ast.AST]:
     """The dicts that are sure to be copied into this one."""
-    origins = (project.flow.origins(value) for key, value in dict_items(base) or () if key is None)
+    origins = map(project.flow.origins, unpacked_in(base))
     return [found[0] for found in origins if len(found) == 1]
 
 

@@ -10,7 +10,7 @@ from ..index.caching import cached_property
 from ..index.flow import UNKNOWN
 from ..index.module import Module
 from ..index.project import Project
-from ..index.syntax import argument, call_of, dict_items, last_name, module_of, parent
+from ..index.syntax import argument, call_of, last_name, module_of, parent, unpacked_in
 from .algorithms import ANY, REMOVED, algorithm_class, algorithm_of_package
 from .certainty import always_set
 from .editor import editor, is_plain
@@ -111,7 +111,8 @@ class Run:
 
     @cached_property
     def policies(self) -> Policies:
-        return policies_in(self.project, merged([self.settings, self.multiagent]))
+        reads = [*self.settings.reads_of("policies"), *self.multiagent.reads_of("policies")]
+        return policies_in(self.project, merged([Settings(self.find("policies"), reads)]))
 
     @cached_property
     def environment(self) -> Environment:
@@ -168,7 +169,8 @@ class Run:
 
     def find(self, *settings: str) -> list[Entry]:
         """The top-level entries for these canonical keys, and those in `multiagent`."""
-        return [*self.settings.find(*settings), *self.multiagent.find(*settings)]
+        found, inner = self.settings.find(*settings), self.multiagent
+        return found + inner.find(*settings) if inner.entries else found
 
     def setting(self, key: str) -> list[ast.expr]:
         """The values given for a key, under any of its spellings."""
@@ -241,7 +243,7 @@ def _sets(project: Project, base: ast.expr, entries: list[Entry]) -> bool:
     node: ast.AST | None = base
     while node is not None and node not in holders:
         node = call_of(parent(node)) if isinstance(parent(node), ast.Attribute) else None
-    unpacked = [value for key, value in dict_items(base) or () if key is None]
+    unpacked = unpacked_in(base)
     inner = tracer(project).trace([], unpacked).entries if unpacked and holders else []
     return node is not None or any(entry.holder in holders for entry in inner)
 

@@ -114,7 +114,7 @@ class Settings:
         return [entry for entry in self.entries if entry.setting in settings]
 
     def reads_of(self, *settings: str) -> list[Read]:
-        return [read for read in self.reads if read.setting in settings]
+        return [read for read in self.reads if canonical(read.key) in settings]
 
     @property
     def unseen(self) -> list[ast.AST]:
@@ -131,4 +131,4 @@ _LISTS = attrgetter(*(part.name for part in fields(Settings)))
 
 def merged(many: Iterable[Settings]) -> Settings:
     parts = zip(*map(_LISTS, many), strict=True)
-    return Settings(*(list(dict.fromkeys(chain.from_iterable(lists))) for lists in parts))
+    return Settings(*[[*dict.fromkeys(chain(*lists))] if any(lists) else [] for lists in parts])

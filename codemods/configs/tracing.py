@@ -85,7 +85,8 @@ class Tracer:
         entries = outer.find(*settings)
         values = [entry.value for entry in entries]
         stores = [entry.holder for entry in entries if entry.form is Form.DEFAULT]
-        return self.trace(values, held=[*(r.node for r in outer.reads_of(*settings)), *stores])
+        held = [*(read.node for read in outer.reads_of(*settings)), *stores]
+        return self.trace(values, held=held) if values or held else Settings()
 
     def is_root(self, node: ast.AST) -> bool:
         """Whether this makes a config with all of Ray's defaults."""
@@ -171,8 +172,8 @@ class Tracer:
         if isinstance(node, ast.Call) and node.args:
             if self.project.names.matches(node.func, "ray.tune*.grid_search", "ray.tune*.choice"):
                 values = node.args[0]
-        elif isinstance(node, ast.Dict) and [text_of(key) for key in node.keys] == ["grid_search"]:
-            values = node.values[0]
+        elif isinstance(node, ast.Dict) and len(node.keys) == 1:
+            values = node.values[0] if text_of(node.keys[0]) == "grid_search" else None
         if values is None:
             return None
         if gathered := collections(self.project, values):
@@ -244,7 +245,7 @@ class Tracer:
             self._after[value] = list(dict.fromkeys([*self._after.get(value, ()), *readers]))
 
     def key(self, node: ast.AST) -> str | None:
-        value = self._flow.constant(node)
+        value = node.value if type(node) is ast.Constant else self._flow.constant(node)
         return value if isinstance(value, str) else None
 
 

@@ -4,12 +4,23 @@ import ast
 from typing import TYPE_CHECKING
 
 from ..index.scopes import definitions
-from ..index.syntax import call_of, dict_items, is_name, is_read, last_name, parent, text_of
+from ..index.syntax import (
+    call_of,
+    is_dict,
+    is_name,
+    is_read,
+    last_name,
+    parent,
+    text_of,
+    unpacked_in,
+)
 from .keys import BUILDERS, POSITIONAL, RETURNS_CONFIG, SAVED, TRANSLATOR
 from .settings import Entry, Form, Read, Settings
 
 if TYPE_CHECKING:
     from .tracing import Tracer
+
+_MERGING = {ast.Call, ast.BinOp}
 
 
 class Walk:
@@ -53,19 +64,22 @@ class Walk:
         stack = [(start, is_part)]
         while stack:
             node, is_part = stack.pop()
-            if isinstance(node, ast.Constant):
+            if type(node) is ast.Constant:
                 found.absent.append(node)
-            if node in self._backed or isinstance(node, ast.Constant):
+                continue
+            if node in self._backed:
                 continue
             self._backed.add(node)
             self.forward(node, builder)
-            if (choices := tracer.choices(node)) is not None:
+            if _is_variable(node) and (steps := tracer.sources(node)):
+                stack += [(step, is_part) for step in steps]
+            elif (choices := tracer.choices(node)) is not None:
                 found.searched.append(node)
                 stack += ((choice, is_part) for choice in choices)
-            elif (items := dict_items(node)) is not None and isinstance(node, ast.expr):
+            elif is_dict(node) and isinstance(node, ast.expr):
                 (found.parts if is_part else found.bases).append(node)
                 self._literal(node, builder)
-                stack += self._overlays([value for key, value in items if key is None])
+                stack += self._overlays(unpacked_in(node))
             elif isinstance(node, ast.DictComp):
                 (found.parts if is_part else found.bases).append(node)
                 found.entries.append(Entry(None, node.key, node.value, node, Form.ITEM, builder))
@@ -104,11 +118,12 @@ class Walk:
 
     def _literal(self, node: ast.expr, builder: ast.Call | None) -> None:
         if isinstance(node, ast.Dict):
-            self.found.entries += (
-                Entry(self._tracer.key(key), key, value, node, Form.ITEM, builder)
+            spelled, form = self._tracer.key, Form.ITEM
+            self.found.entries += [
+                Entry(spelled(key), key, value, node, form, builder)
                 for key, value in zip(node.keys, node.values, strict=True)
                 if key is not None
-            )
+            ]
         elif isinstance(node, ast.Call):
             self._keywords(node, Form.KEYWORD, builder)
 
@@ -130,17 +145,17 @@ class Walk:
         tracer, builder, outer = self._tracer, self._builders[node], parent(node)
         if node in self.found.searched:
             return
-        if last_name(node) in ("copy", "deepcopy") and tracer.is_shared(node):
-            self.found.forks.append(node)
-        consumer = parent(outer) if isinstance(outer, ast.keyword) else outer
-        if node in (inputs := tracer.merged_in(consumer)):
+        if type(node) is ast.Call and last_name(node) in ("copy", "deepcopy"):
+            self.found.forks += [node] * tracer.is_shared(node)
+        consumer = outer.parent if type(outer) is ast.keyword else outer
+        if type(consumer) in _MERGING and node in (inputs := tracer.merged_in(consumer)):
             # Such a helper may change its first argument; its insides are not about one config.
             if node is inputs[0] and (self._rooted or isinstance(parent(consumer), ast.Expr)):
                 self.back(consumer, False)
             return
         for sink in tracer.sinks(node):
             self.forward(sink, builder)
-        if not isinstance(node, ast.expr):
+        if type(outer) is ast.Assign or not isinstance(node, ast.expr):
             return
         if isinstance(outer, ast.AugAssign) and outer.target is node:
             self._merge(outer.value, builder)
@@ -201,8 +216,11 @@ class Walk:
             found.reads.append(Read(key, call.args[0], call, receiver))
 
 
+def _is_variable(node: ast.AST) -> bool:
+    return type(node) is ast.Name and type(parent(node)) is not ast.AugAssign
+
+
 def _extends(outer: ast.AST, node: ast.expr) -> bool:
     """Whether `outer` is a dict made from this one. One that goes straight into a call is skipped:
     if that call is a launch, the dict is found from there."""
-    unpacks = (None, node) in (dict_items(outer) or ())
-    return unpacks and not isinstance(parent(outer), ast.keyword | ast.Call)
+    return node in unpacked_in(outer) and not isinstance(parent(outer), ast.keyword | ast.Call)

@@ -5,7 +5,7 @@ import copy
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import wraps
+from functools import cache, wraps
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -54,15 +54,15 @@ class Project:
         self.flow = Flow(self.names, self.classes)
         self.facts: dict[object, Any] = {}
 
+    def twin(self) -> "Project":
+        """Shares the flow and each analysis with this project, until one of the two forgets."""
+        other = copy.copy(self)
+        other.ray_references = self.ray_references
+        return other
+
     def forget(self) -> None:
         """Drops each analysis, and any flow that was connected. Files and names stay."""
         self.flow, self.facts = Flow(self.names, self.classes), {}
-
-    def afresh(self) -> "Project":
-        other = copy.copy(self)
-        other.ray_references = self.ray_references
-        other.forget()
-        return other
 
     def mentioning(self, *words: str, spelled: str = "") -> list[Module]:
         """A cheap filter only: the result must not depend on which files it leaves out."""
@@ -106,8 +106,8 @@ class Project:
             if node in seen:
                 continue
             seen.add(node)
-            name = self.names.qualified(node) or ""
-            if name.partition(".")[0] != "ray":
+            name = self.names.qualified(node)
+            if not name or name.partition(".")[0] != "ray":
                 continue
             outer = parent(node)
             if not isinstance(node, ast.expr) or not is_read(node):
@@ -125,9 +125,9 @@ class Project:
 
         The part after a pattern's last `.` or `*` is a whole name.
         """
-        last = dict.fromkeys(re.split(r"[.*]", pattern)[-1] for pattern in patterns)
-        nodes = (node for name in last for node in self.ray_references.get(name, ()))
-        return [node for node in nodes if self.names.matches(node, *patterns)]
+        known, matches = self.ray_references, self.names.matches
+        names = (name for name in _last_names(patterns) if name in known)
+        return [node for name in names for node in known[name] if matches(node, *patterns)]
 
     def calls_to(self, *patterns: str) -> list[ast.Call]:
         return list(filter(None, map(call_of, self.references(*patterns))))
@@ -141,6 +141,11 @@ class Project:
     def _ray_subclasses(self) -> list[ast.ClassDef]:
         owners = map(parent, chain.from_iterable(self.ray_references.values()))
         return list(dict.fromkeys(owner for owner in owners if type(owner) is ast.ClassDef))
+
+
+@cache
+def _last_names(patterns: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(re.split(r"[.*]", pattern)[-1] for pattern in patterns))
 
 
 def fact(compute: Callable[[Project], T]) -> Callable[[Project], T]:

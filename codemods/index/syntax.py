@@ -67,20 +67,25 @@ def source_of(node: ast.AST) -> str:
 
 def text_of(node: ast.AST | None) -> str | None:
     """The value of a string literal."""
-    return node.value if isinstance(node, ast.Constant) and type(node.value) is str else None
+    return node.value if type(node) is ast.Constant and type(node.value) is str else None
 
 
-def last_name(node: ast.AST) -> str | None:
+def last_name(node: Any) -> str | None:
     """`c` of `c`, `a.b.c` and `a.b.c(...)`."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else None
+    if (kind := type(node)) is ast.Call:
+        kind = type(node := node.func)
+    return node.attr if kind is ast.Attribute else node.id if kind is ast.Name else None
+
+
+def dotted(name: Any) -> ast.expr:
+    """The longest `a.b.c` that starts at this name."""
+    while type(name.parent) is ast.Attribute:
+        name = name.parent
+    return name
 
 
 def is_name(node: ast.AST | None, name: str | None) -> bool:
-    return isinstance(node, ast.Name) and node.id == name
+    return type(node) is ast.Name and node.id == name
 
 
 def is_read(node: ast.AST) -> bool:
@@ -90,7 +95,7 @@ def is_read(node: ast.AST) -> bool:
 def call_of(node: ast.AST) -> ast.Call | None:
     """The call in which this node is what is called."""
     outer = parent(node)
-    return outer if isinstance(outer, ast.Call) and outer.func is node else None
+    return outer if type(outer) is ast.Call and outer.func is node else None
 
 
 def argument(call: ast.Call, position: int | None, name: str | None = None) -> ast.expr | None:
@@ -100,8 +105,7 @@ def argument(call: ast.Call, position: int | None, name: str | None = None) -> a
             return keyword.value
     if position is None or not 0 <= position < len(call.args):
         return None
-    unpacked = any(isinstance(given, ast.Starred) for given in call.args[: position + 1])
-    return None if unpacked else call.args[position]
+    return None if ast.Starred in map(type, call.args[: position + 1]) else call.args[position]
 
 
 def positional_parameters(function: Function) -> list[ast.arg]:
@@ -184,3 +188,10 @@ def dict_items(node: ast.AST) -> list[tuple[ast.expr | str | None, ast.expr]] | 
     if isinstance(node, ast.Call) and is_name(node.func, "dict"):
         return [*((None, arg) for arg in node.args), *((k.arg, k.value) for k in node.keywords)]
     return None
+
+
+def unpacked_in(node: Any) -> list[ast.expr]:
+    """The dicts that `{...}` or `dict(...)` copies."""
+    if type(node) is ast.Dict and None not in node.keys:
+        return []
+    return [value for key, value in dict_items(node) or () if key is None]

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..configs.model_uses import model_uses
@@ -14,6 +15,7 @@ from ..index.syntax import (
     all_nodes,
     ancestors,
     call_of,
+    dotted,
     is_docstring,
     last_name,
     module_of,
@@ -23,6 +25,8 @@ from ..index.syntax import (
 )
 from .contract import ModelUse
 from .vocabulary import HOOKS, OLD_BASES, OTHER_TORCH_BASES, OldBase, fits, old_base
+
+_POSITION = attrgetter("lineno", "col_offset")
 
 
 class Blocker(NamedTuple):
@@ -144,20 +148,12 @@ class Family:
     def holds(self, node: ast.AST) -> bool:
         return any(outer in self._ancestry for outer in ancestors(node))
 
-    def library_references(self) -> Iterator[tuple[ast.expr, str]]:
-        """Each longest expression in the family's classes that names something of a library."""
-        for cls in self.ancestry:
-            names = (node for node in all_nodes(cls) if isinstance(node, ast.Name))
-            for node in sorted(names, key=lambda name: (name.lineno, name.col_offset)):
-                if cls.lineno <= node.lineno and isinstance(node.ctx, ast.Load):
-                    if self.project.names.qualified(node):
-                        while isinstance(parent(node), ast.Attribute):
-                            node = parent(node)
-                        yield node, self.project.names.qualified(node) or ""
-
     @cached_property
     def references(self) -> list[tuple[ast.expr, str]]:
-        return list(self.library_references())
+        """Each longest expression in the family's classes that names something of a library."""
+        qualified = self.project.names.qualified
+        names = (name for cls in self.ancestry for name in _reads_in(cls) if qualified(name))
+        return [(node, qualified(node) or "") for node in map(dotted, names)]
 
     def gap_for(self, node: ast.AST) -> ast.AST:
         """Where a `raise` stops the model for certain: in its constructor, if it has one."""
@@ -169,6 +165,11 @@ class Family:
                 body = constructor.body
                 return body[1] if len(body) > 1 and is_docstring(body[0]) else body[0]
         return next((o for o in (node, *ancestors(node)) if o in self._ancestry), node)
+
+
+def _reads_in(cls: ast.ClassDef) -> list[ast.Name]:
+    names = [n for n in all_nodes(cls) if type(n) is ast.Name and type(n.ctx) is ast.Load]
+    return sorted((n for n in names if cls.lineno <= n.lineno), key=_POSITION)
 
 
 def _is_curried(cls: ast.AST) -> bool:

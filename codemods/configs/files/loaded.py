@@ -43,18 +43,18 @@ def attach(project: Project) -> None:
     _skip_wrappers(project)
     experiments = [path for path in paths if _may_be_experiment(project, path)]
     among = None if project.options.skip_nothing else _FEEDING.get(project.files)
+    # Tracing caches its answers, so the look at the unconnected code needs a project of its own.
+    plain = project.twin()
     if not (experiments or among or project.options.skip_nothing):
-        if among is not None or not takes_loaded_data(project):
+        if among is not None or not takes_loaded_data(plain):
             _FEEDING[project.files] = set()
             return
-    # Tracing caches its answers, so the look at the unconnected code needs a project of its own.
     project.forget()
-    plain = project.afresh()
     _skip_wrappers(project)
-    _skip_wrappers(plain)
     sites = load_sites(plain, paths, among) if project.ray_modules else []
-    for site in sites:
+    for site in [site for site in sites if plain.flow.sources(site.result)]:
         plain.flow.connect(site.result, [])
+        plain.facts.clear()
     uses = uses_of(plain, sites) if sites else {}
     known, matcher = data_files(project), Matcher(project, paths, uses)
     read: dict[Site, list[Shadow]] = {}

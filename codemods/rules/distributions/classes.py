@@ -39,9 +39,12 @@ def old_distribution(project: Project) -> Iterator[Finding | Link]:
         yield link(cls, *project.classes.own_mro(cls), *users)
 
     reported: set[tuple[object, ...]] = set()
-    for nodes in project.ray_references.values():
+    for nodes in project.ray_references.values() if by_module else ():
         for node in sorted(nodes, key=lambda node: node.lineno):
-            name, around = project.names.qualified(node) or "", _classes_around(node)
+            name = project.names.qualified(node) or ""
+            if not name.startswith("ray.rllib.models."):
+                continue
+            around = _classes_around(node)
             inside = [cls for cls in around if cls in owners]
             if name.startswith(OLD_PACKAGES) and _is_class(name):
                 # Helpers and registrations move with the classes beside them.
@@ -49,7 +52,7 @@ def old_distribution(project: Project) -> Iterator[Finding | Link]:
                     if name in REPLACEMENTS or (name, *unit) not in reported:
                         yield _replace_class(node, name, [*unit, *around])
                     reported.add((name, *unit))
-            elif distributions.intersection(around) and name.startswith("ray.rllib.models."):
+            elif distributions.intersection(around):
                 yield from _other_reference(node, name, inside)
 
 

@@ -9,7 +9,7 @@ from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, remembered
 from ...index.scopes import scope_of
-from ...index.syntax import argument, call_of, is_read, module_of, parent, within
+from ...index.syntax import argument, call_of, dotted, is_read, module_of, parent, within
 from .kinds import MAKE, is_env, is_other_class, registered_as
 
 _LINE = attrgetter("lineno")
@@ -28,13 +28,6 @@ def code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
 def calls_in(project: Project, part: ast.AST) -> list[ast.Call]:
     """Of what is gym's or the project's own."""
     return list(filter(None, (call_of(dotted(name)) for name in _leads_in(project, part))))
-
-
-def dotted(name: ast.expr) -> ast.expr:
-    """The longest `a.b.c` that starts at this name."""
-    while type(parent(name)) is ast.Attribute:
-        name = parent(name)
-    return name
 
 
 @remembered

@@ -7,9 +7,8 @@ from ...engine.findings import Finding, Stage, automatic, rule
 from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, fact
-from ...index.syntax import ancestors, argument, call_of, is_read, module_of, parent
+from ...index.syntax import ancestors, argument, call_of, dotted, is_read, module_of, parent
 from ...index.walk import local_name
-from .code import dotted
 from .kinds import MAKE, has_env_base, registrations, trace
 from .methods import UNIT
 from .old_api import is_foreign_env, make_moves

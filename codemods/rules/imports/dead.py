@@ -1,10 +1,10 @@
 import ast
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from ...configs.algorithms import REMOVED, algorithm_class, algorithm_named
 from ...engine.findings import Finding, Stage, manual, note, rule
 from ...index.imports import imported_name
+from ...index.names import fits
 from ...index.project import Project
 from ...index.syntax import statement_of
 from .inventory import RAY_VERSION, exists, is_module
@@ -51,9 +51,7 @@ def _advice(name: str) -> str:
         )
     relative = name.removeprefix("ray.")
     return next(
-        advice
-        for patterns, advice in ADVICE.items()
-        if any(fnmatchcase(relative, pattern) for pattern in patterns.split("|"))
+        advice for patterns, advice in ADVICE.items() if fits(relative, tuple(patterns.split("|")))
     )
 
 

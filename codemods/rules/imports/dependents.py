@@ -5,12 +5,14 @@ from collections.abc import Hashable
 
 from ...configs.runs import Run, runs
 from ...index.project import Project, fact
-from ...index.syntax import ancestors, module_of, own_nodes, parent
+from ...index.syntax import module_of, own_nodes, parent
 from ...models.family import family_by_class
 
 
 def _top_statement(node: ast.AST) -> ast.AST:
-    return [node, *ancestors(node)][-2]
+    while parent(outer := parent(node)) is not None:
+        node = outer
+    return node
 
 
 @fact
