@@ -7,7 +7,7 @@ given the file's own line ends and indentation. It may hold the placeholders mad
 
 import ast
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..index.lexical import blanked
 from ..index.syntax import ancestors, module_of, parent
@@ -17,8 +17,7 @@ from ..index.walk import bound_name
 PLACEHOLDER = re.compile("\0(.)([^\0]*)\0")
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """Replaces a range. Edits inside it apply where `code` copies their text, or else lapse."""
 
     start: int
@@ -30,19 +29,16 @@ class Edit:
     """For an insertion of whole lines: their text, for when its neighbour is removed."""
 
 
-@dataclass(frozen=True)
-class Removal:
+class Removal(NamedTuple):
     node: ast.AST
 
 
-@dataclass(frozen=True)
-class Addition:
+class Addition(NamedTuple):
     container: ast.AST
     text: str
 
 
-@dataclass(frozen=True)
-class ImportMove:
+class ImportMove(NamedTuple):
     alias: ast.alias
     target: str | None
     local: str | None

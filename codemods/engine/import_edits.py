@@ -11,7 +11,7 @@ from ..index.layout import LIBRARIES
 from ..index.module import Module
 from ..index.project import Project
 from ..index.scopes import binders_in, fresh_name
-from ..index.syntax import is_docstring, module_of, parent
+from ..index.syntax import is_docstring, is_read, module_of, parent
 from ..index.walk import local_name
 from .edits import (
     Change,
@@ -43,6 +43,7 @@ class ImportEditor:
         self._wanted: dict[tuple[str, str, str], int] = {}
         """(module, name, local name) -> the offset of its first use."""
         self.blocks: dict[str, set[str]] = {}
+        self.adds_own = False
 
     def spell(self, kind: str, detail: str, offset: int) -> str:
         """The local name for a placeholder; remembers the import if it is new."""
@@ -65,6 +66,7 @@ class ImportEditor:
             found = project.names.resolve(alias) if alias.name == name else []
             if any(module_of(target).path == path for target in found):
                 return local_name(alias)
+        self.adds_own = True
         return self._add(import_spelling(project, module, path), name, offset)
 
     def _top_aliases(self, offset: int) -> Iterator[ast.alias]:
@@ -133,16 +135,18 @@ class ImportEditor:
     def changes(self, pieces: list[Piece], tidy: bool) -> Iterator[Change]:
         """`tidy` also drops imports of the old stack that were unused before."""
         unused = self._unused(pieces, tidy)
+        changing = {*unused, *self._moves}
         # As isort has them: constants, classes, functions.
         additions = sorted(self._wanted, key=lambda w: (w[0], not w[1].isupper(), w[1]))
         for statement in (*self._module.nodes(ast.Import), *self._module.nodes(ast.ImportFrom)):
-            yield from self._rewritten(statement, unused)
+            if not changing.isdisjoint(statement.names):
+                yield from self._rewritten(statement, unused)
         yield from self._added(additions, unused)
 
     def _unused(self, pieces: list[Piece], tidy: bool) -> set[ast.alias]:
         module, names = self._module, self._project.names
         starts = [piece.start for piece in pieces]
-        written = set().union(*(lexical.names(piece.text) for piece in pieces))
+        written = set().union(*map(lexical.names, {piece.text for piece in pieces}))
         taken_over = {local for _, _, local in self._wanted}
 
         def edited(node: ast.AST) -> bool:
@@ -159,18 +163,17 @@ class ImportEditor:
             if asked and local in taken_over and self._is_vacated(alias):
                 found.add(alias)
                 continue
-            quoted = module.quoted.get(local, [])  # In an annotation, or in `__all__`.
-            if local in written or (quoted and any(local in piece.text for piece in pieces)):
+            named = module.names.get(local_name(alias), ())
+            if local in written or not all(map(edited, filter(is_read, named))):
                 continue
-            plain = (n for n in module.names.get(local_name(alias), ()) if type(n.ctx) is ast.Load)
-            reads = [*plain, *quoted]
-            if not all(map(edited, reads)):
+            quoted = module.quoted.get(local, [])  # In an annotation, or in `__all__`.
+            if quoted and (any(local in p.text for p in pieces) or not all(map(edited, quoted))):
                 continue
             stale = (
                 tidy and name.startswith("ray.rllib.") and not module.path.endswith("__init__.py")
             )
             exported = (n for n in names.references(alias) if module_of(n) is not module)
-            if (reads or asked or stale) and not any(exported):
+            if (asked or stale or quoted or any(map(is_read, named))) and not any(exported):
                 found.add(alias)
         return found
 

@@ -8,6 +8,7 @@ from collections import ChainMap
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...templates import Templates
 from ..index.files import PYTHON, Files, load
@@ -38,8 +39,7 @@ class RewriteError(Exception):
         self.problem = problem
 
 
-@dataclass(frozen=True, order=True)
-class Report:
+class Report(NamedTuple):
     """A finding, at its place in the file as it is now."""
 
     path: str
@@ -130,6 +130,7 @@ class Plan:
         reports = [self._report(finding) for finding in decision.shown]
         for path, findings in self._applied(decision).items():
             self._first[path] = self._rewrite(project, path, changes_of(findings), tidy=False)
+            self._originals[path] = project.files.source(path)
         for finding in decision.shown:
             if finding.kind is Kind.MANUAL:
                 first, offset = self._first.get(finding.path), finding.place.offset
@@ -137,6 +138,8 @@ class Plan:
         for path, rewritten in self._first.items():
             spliced = rewritten.spliced
             project.files.replace(path, spliced.text, spliced.edited, spliced.written)
+            if rewritten.imports_own:
+                project.files.forget_importers()
         return reports
 
     def _stage_two(self, decision: Decision) -> list[Report]:
@@ -218,7 +221,7 @@ class Plan:
         path = source.path
         if path in self._first:
             offset = self._first[path].spliced.old_offset(offset)
-            source = self._originals.setdefault(path, Source(path, self._texts[path]))
+            source = self._originals[path]
         return Report(path, *source.position(offset), finding.code, finding.kind, finding.message)
 
     def _group(self, reports: list[Report]) -> None:

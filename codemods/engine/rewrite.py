@@ -20,6 +20,8 @@ class Rewritten:
     spliced: Spliced
     blocks: dict[str, set[str]]
     """The building blocks that the new text imports, by the file that must hold them."""
+    imports_own: bool = False
+    """Whether the new text may import more of the project than the old."""
 
 
 def rewrite(project: Project, source: Source, changes: Iterable[Change], tidy: bool) -> Rewritten:
@@ -44,7 +46,7 @@ def rewrite(project: Project, source: Source, changes: Iterable[Change], tidy: b
     if more := list(imports.changes(pieces, tidy)):
         pieces = expand([*more, *changes])
     pieces = [*_rescued_comments(source, pieces), *pieces]
-    return Rewritten(Spliced(source.text, pieces), imports.blocks)
+    return Rewritten(Spliced(source.text, pieces), imports.blocks, imports.adds_own)
 
 
 def _rescued_comments(module: Module, pieces: list[Piece]) -> Iterator[Piece]:

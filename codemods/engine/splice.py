@@ -112,8 +112,10 @@ class Expansion:
         return found
 
     def _expand(self, edit: Edit) -> str:
-        self._active.append(edit)
         source, text = self._source, edit.text
+        if "\0" not in text and "\n" not in text:
+            return text
+        self._active.append(edit)
         anchor = PLACEHOLDER.match(text)
         anchor_kind = anchor and anchor[1]
         if anchor and anchor_kind == "|":

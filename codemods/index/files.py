@@ -26,17 +26,20 @@ class Files(Texts):
 
     def replace(self, path: str, text: str, edited: list[Span], written: list[Span]) -> None:
         """Later questions see this text. The spans are the edits', in the old text and in this."""
-        old, before = self._sources.pop(path, None), self.outline(path)
         self.changed[path] = text
-        del self._outlines[path]
+        self._outlines.pop(path, None)
+        old = self._sources.pop(path, None)
         if isinstance(old, Module):
             self._reparse[path] = partial(reparsed, old, text, edited, written)
-            # The word index and the importers may say too much, as they only rule out.
-            new = Source(path, text)
-            lines = {(new.line_start(start), new.line_end(end)) for start, end in written}
-            self._index(path, " ".join(text[start:end] for start, end in lines))
-            if not self.outline(path).own_imports <= before.own_imports:
-                self.importers = Importers(self)
+            # The word index only grows, as it only rules out.
+            lines = {
+                (text.rfind("\n", 0, start) + 1, text.find("\n", end)) for start, end in written
+            }
+            self._index(path, " ".join(text[a:b] if b >= 0 else text[a:] for a, b in lines))
+
+    def forget_importers(self) -> None:
+        """For after edits that import more of the project."""
+        self.importers = Importers(self)
 
     def source(self, path: str) -> Source:
         """A `Module` if the file is Python and parses."""

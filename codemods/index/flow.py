@@ -5,7 +5,6 @@ return values and literal containers. They give every possibility, whatever the 
 """
 
 import ast
-from bisect import bisect_left, bisect_right
 from typing import Any
 
 from .backward import UNKNOWN, Backward, Step, Unknown
@@ -23,6 +22,7 @@ from .syntax import (
     is_dict,
     is_read,
     module_of,
+    on_lines_of,
     parent,
     positional_parameters,
     self_parameter,
@@ -102,13 +102,10 @@ class Flow(Backward):
             for method in cls.body:
                 if parameter := self_parameter(method):
                     receivers += self._names.references(parameter)
-            supers = module_of(cls).names.get("super", [])
-            first = bisect_left(supers, cls.lineno, key=lambda name: name.lineno)
-            last = bisect_right(supers, cls.end_lineno or 0, key=lambda name: name.lineno)
-            supers = supers[first:last]
+            supers = on_lines_of(cls, module_of(cls).names.get("super", []))
             receivers += (parent(n) for n in supers if enclosing(n, ast.ClassDef) is cls)
             for outer in map(parent, receivers):
-                if isinstance(outer, ast.Attribute):
+                if type(outer) is ast.Attribute:
                     found.setdefault(outer.attr, []).append(outer)
         return self._own_accesses[cls]
 
@@ -123,7 +120,7 @@ class Flow(Backward):
                 held = self.uses(kind)
                 held += [use for node in held if (call := call_of(node)) for use in self.uses(call)]
                 for outer in map(parent, held):
-                    if isinstance(outer, ast.Attribute):
+                    if type(outer) is ast.Attribute:
                         found.setdefault(outer.attr, []).append(outer)
         return self._accesses[cls]
 

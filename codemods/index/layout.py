@@ -40,10 +40,6 @@ class Layout:
                 self.roots.setdefault(name, []).append(folder)
         self._roots_from = cache(self._likely_roots)
 
-    def may_hold(self, dotted: str) -> bool:
-        """A quick test that rules out most imports of libraries."""
-        return dotted[:1] == "." or dotted.partition(".")[0] in self.roots
-
     def is_package(self, folder: str) -> bool:
         return joined(folder, "__init__.py") in self._paths
 

@@ -34,7 +34,7 @@ def multiline_strings(text: str) -> list[tuple[int, int]]:
 
 
 def imports(text: str) -> list[tuple[str | None, str]]:
-    """For each imported name: what follows `from`, if anything, and the name."""
+    """For each import statement: what follows `from`, if anything, and what follows `import`."""
     found = []
     last = text.rfind("import")
     while last > 0 and text[last + 6 : last + 7].isalpha():  # "important", "imported"
@@ -43,9 +43,15 @@ def imports(text: str) -> list[tuple[str | None, str]]:
         if match.start() > last:
             break
         if match.lastindex:
-            source = match[1] and "".join(match[1].replace("\\", "").split())
-            found += [(source, name) for name in _IMPORTED.findall(match[match.lastindex]) if name]
+            source, taken, whole = match.groups()
+            source = source and "".join(source.replace("\\", "").split())
+            found.append((source, taken if whole is None else whole))
     return found
+
+
+def imported_names(text: str) -> Iterator[str]:
+    """Of what follows `import`."""
+    return filter(None, _IMPORTED.findall(text))
 
 
 def blanked(text: str) -> str:

@@ -25,7 +25,7 @@ class Module(Parsed):
         self.names, self.attributes, self.strings, self._others = walk(self.tree, self)
         self._bind_outward()
         # Filled on demand by `scopes`.
-        self.readers: dict[str, dict[ast.AST, list[ast.Name]]] = {}
+        self.readers: dict[tuple[ast.AST | None, str], dict[ast.AST, list[ast.Name]]] = {}
         self.reaching: dict[ast.Name, list[ast.AST]] = {}
 
     def _bind_outward(self) -> None:
@@ -49,27 +49,28 @@ class Module(Parsed):
         tables = self.names.values(), self.attributes.values(), self.strings.values(), others
         return chain.from_iterable(chain(*tables))
 
-    @cached_property
-    def keywords(self) -> dict[str, list[ast.keyword]]:
-        found: dict[str, list[ast.keyword]] = {}
-        for node in self.nodes(ast.keyword):
-            found.setdefault(node.arg or "", []).append(node)
+    def _grouped(self, kind: type[N], field: str) -> dict[Any, list[N]]:
+        found: dict[Any, list[N]] = {}
+        for node in self.nodes(kind):
+            found.setdefault(getattr(node, field), []).append(node)
         return found
 
     @cached_property
+    def keywords(self) -> dict[str, list[ast.keyword]]:
+        return self._grouped(ast.keyword, "arg")
+
+    @cached_property
+    def parameters(self) -> dict[str, list[ast.arg]]:
+        return self._grouped(ast.arg, "arg")
+
+    @cached_property
     def functions(self) -> dict[str, list[ast.FunctionDef]]:
-        found: dict[str, list[ast.FunctionDef]] = {}
-        for node in self.nodes(ast.FunctionDef):
-            found.setdefault(node.name, []).append(node)
-        return found
+        return self._grouped(ast.FunctionDef, "name")
 
     @cached_property
     def returns(self) -> dict[ast.AST, list[ast.Return]]:
         """By function."""
-        found: dict[ast.AST, list[ast.Return]] = {}
-        for node in list[Any](self.nodes(ast.Return)):
-            found.setdefault(node.scope, []).append(node)
-        return found
+        return self._grouped(ast.Return, "scope")
 
     @cached_property
     def imports(self) -> dict[str, list[ast.alias]]:
@@ -86,10 +87,7 @@ class Module(Parsed):
     @cached_property
     def aliases(self) -> dict[str, list[ast.alias]]:
         """By the imported name."""
-        found: dict[str, list[ast.alias]] = {}
-        for alias in self.nodes(ast.alias):
-            found.setdefault(alias.name, []).append(alias)
-        return found
+        return self._grouped(ast.alias, "name")
 
     @cached_property
     def quoted(self) -> dict[str, list[ast.Constant]]:

@@ -1,7 +1,7 @@
 """What a file's text tells about its imports and definitions, for far less than a parse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, KeysView
 
 from . import lexical
 from .caching import cached_property
@@ -13,36 +13,48 @@ _IMPORTED_AS = re.compile(r"\b(\w+) +as +(\w+)")
 _ASSIGNED = re.compile(r"\s*(\w+) *= *(?:\w+\.)*(\w+)\s*(?:#|$)")
 _DEFINITION = re.compile(r"\n(class|def) (\w+)(?: *(?:\(([\w.,\[\]\s]*)\))? *(:))?")
 
+Import = tuple[str | None, str]
+"""What follows `from`, if anything, and one imported name."""
+
 
 class Outline:
     def __init__(self, path: str, text: str, layout: Layout) -> None:
         self._path, self._text, self._layout = path, text, layout
 
     @cached_property
-    def imports(self) -> list[tuple[str | None, str]]:
-        return lexical.imports(self._text)
+    def _imports(self) -> dict[str, list[Import]]:
+        """By their first word, which is empty for a relative import. Names are not yet split."""
+        found: dict[str, list[Import]] = {}
+        for source, names in lexical.imports(self._text):
+            for name in [names] if source else lexical.imported_names(names):
+                found.setdefault((source or name).partition(".")[0], []).append((source, name))
+        return found
+
+    def _taken_from(self, tops: Iterable[str]) -> Iterator[Import]:
+        statements = (statement for top in tops for statement in self._imports[top])
+        return ((s, name) for s, names in statements for name in lexical.imported_names(names))
 
     @cached_property
-    def own_imports(self) -> set[tuple[str | None, str]]:
+    def own_imports(self) -> set[Import]:
         """Those that may name one of the project's files."""
-        may_hold = self._layout.may_hold
-        return {(source, name) for source, name in self.imports if may_hold(source or name)}
+        roots = self._layout.roots
+        return set(self._taken_from([top for top in self._imports if not top or top in roots]))
 
-    def imports_of(self, word: str) -> list[tuple[str | None, str]]:
+    def imports_of(self, word: str) -> list[Import]:
         """Those that bind this name, unless they give it another."""
         return self._imports_by_word.get(word, [])
 
     @cached_property
-    def _imports_by_word(self) -> dict[str, list[tuple[str | None, str]]]:
-        found: dict[str, list[tuple[str | None, str]]] = {}
-        for one in self.imports:
+    def _imports_by_word(self) -> dict[str, list[Import]]:
+        found: dict[str, list[Import]] = {}
+        for one in self._taken_from(self._imports):
             found.setdefault(one[1].partition(".")[0], []).append(one)
         return found
 
-    @cached_property
-    def tops(self) -> set[str]:
-        """The first word of each absolute import."""
-        return {(source or name).partition(".")[0] for source, name in self.imports}
+    @property
+    def tops(self) -> KeysView[str]:
+        """The first word of each import."""
+        return self._imports.keys()
 
     @cached_property
     def members(self) -> dict[str, set[str]]:

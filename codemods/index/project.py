@@ -71,7 +71,12 @@ class Project:
     @cached_property
     def ray_modules(self) -> list[Module]:
         """The files that import Ray."""
-        return self.files.modules(self.files.importing("ray"))
+        return [m for m in self.files.modules(self.files.holding("ray")) if "ray" in m.imports]
+
+    def among_rays(self, *words: str) -> list[Module]:
+        """Like `mentioning`, within the files that import Ray."""
+        paths = self.files.candidates(*words)
+        return [module for module in self.ray_modules if module.path in paths]
 
     def _search(self, table: str, words: tuple[str, ...], spelled: str = "") -> Iterator[Any]:
         for module in self.mentioning(*words, spelled=spelled):

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from .syntax import ancestors, block_of, module_of, parent, statement_of, within
+from .syntax import block_of, module_of, on_lines_of, parent, statement_of, within
 from .walk import COMPREHENSIONS, bound_name
 
 _RUN_AT_ONCE = {ast.ClassDef, *COMPREHENSIONS}
+_LOOPS = {ast.For, ast.While}
 _UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom)
 _UNCONDITIONAL += (ast.FunctionDef, ast.ClassDef)
 
 scope_of: Callable[[Any], ast.AST] = attrgetter("scope")
 """The module, class, function or comprehension in which the node is evaluated or bound."""
+binders_of: Callable[[Any], dict[str, list[ast.AST]]] = attrgetter("binders")
+"""By name, what binds it in a scope."""
 
 
 def _takes_effect(binder: Any) -> tuple[int, int]:
@@ -74,8 +77,10 @@ def _reaching(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[as
 
 
 def _on_the_way(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[ast.AST]:
-    path = [node, *ancestors(node)]
-    blocks = {id(block_of(step)) for step in path if isinstance(step, ast.stmt)}
+    path: list[Any] = [node]
+    while (outer := path[-1].parent) is not scope:
+        path.append(outer)
+    blocks = [id(block_of(step)) for step in path if isinstance(step, ast.stmt)]
     before = bisect_left(binders, (node.lineno, node.col_offset), key=_takes_effect)
     found: list[ast.AST] = []
     nearest: ast.AST | None = None
@@ -86,11 +91,11 @@ def _on_the_way(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[
         if isinstance(binder, ast.arg) or (
             id(block_of(statement)) in blocks
             if isinstance(statement, _UNCONDITIONAL)
-            else isinstance(statement, ast.For | ast.With) and statement in path
+            else type(statement) in (ast.For, ast.With) and statement in path
         ):
             nearest = binder
             break
-    loops = [step for step in path[: path.index(scope)] if isinstance(step, ast.For | ast.While)]
+    loops = [step for step in path if type(step) in _LOOPS]
     loops = [loop for loop in loops if nearest is None or not within(nearest, loop)]
     later = [b for b in binders[before:] if within(b, loops[-1])] if loops else []
     return found[::-1] + later
@@ -106,13 +111,16 @@ def is_bound_once(node: Any) -> bool:
     return False
 
 
-def reads(binder: ast.AST) -> list[ast.Name]:
+def reads(binder: Any) -> list[ast.Name]:
     """The names in the binder's own file that can read it."""
-    module, name = module_of(binder), bound_name(binder)
-    index = module.readers.get(name)
+    module, name, scope = module_of(binder), bound_name(binder), binder.scope
+    if type(scope) is not ast.FunctionDef or name in module.outward:
+        scope = None
+    index = module.readers.get((scope, name))
     if index is None:
-        index = module.readers[name] = {}
-        for node in list[Any](module.names.get(name, ())):
+        index = module.readers[scope, name] = {}
+        namesakes: list[Any] = module.names.get(name, [])
+        for node in on_lines_of(scope, namesakes) if scope else namesakes:
             if type(node.ctx) is not ast.Store or type(node.parent) is ast.AugAssign:
                 for definition in definitions(node):
                     index.setdefault(definition, []).append(node)

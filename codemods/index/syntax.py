@@ -1,6 +1,7 @@
 """Small questions about syntax nodes of an indexed module."""
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 parent: Callable[[Any], Any] = attrgetter("parent")
 """None for a module's root."""
+line_of: Callable[[Any], int] = attrgetter("lineno")
 module_of: Callable[[Any], Module] = attrgetter("scope.home")
 
 
@@ -42,6 +44,12 @@ def within(node: ast.AST, outer: ast.AST) -> bool:
     while step is not outer and step is not None:
         step = step.parent
     return step is outer
+
+
+def on_lines_of(statement: Any, nodes: list[N]) -> list[N]:
+    """The part of one of a module's tables that stands in a statement, decorators aside."""
+    first = bisect_left(nodes, statement.lineno, key=line_of)
+    return nodes[first : bisect_right(nodes, statement.end_lineno, first, key=line_of)]
 
 
 def statement_of(node: Any) -> ast.stmt:

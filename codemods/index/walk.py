@@ -20,10 +20,12 @@ _ABOUT_SCOPES = {*_SCOPES, *_DECLARATIONS, ast.comprehension}
 
 
 class _Fields(dict[type, tuple[str, ...]]):
-    """By kind of node, the fields that hold other nodes."""
+    """By kind of node, the fields that hold other nodes, in source order."""
 
     def __missing__(self, kind: Any) -> tuple[str, ...]:
         fields = () if kind in _LEAVES else kind._fields
+        if kind in DEFINITIONS:
+            fields = sorted(fields, key=lambda f: (f != "decorator_list", f == "body"))
         self[kind] = tuple(field for field in fields if field not in _LEAF_FIELDS)
         return self[kind]
 

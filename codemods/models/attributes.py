@@ -7,11 +7,12 @@ from ..engine.edits import code, quoted, remove, rename, replace
 from ..index.caching import cached_property
 from ..index.scopes import binders_in
 from ..index.syntax import (
-    all_nodes,
     argument,
     call_of,
     is_name,
     is_read,
+    module_of,
+    on_lines_of,
     own_nodes,
     parent,
     text_of,
@@ -32,10 +33,12 @@ class Attributes:
     @cached_property
     def by_string(self) -> dict[str, ast.Call]:
         """Names in `getattr(self, "name")` and its relatives."""
-        nodes = (node for cls in self._family.members for node in all_nodes(cls))
-        calls = (n for n in nodes if isinstance(n, ast.Call) and is_name(argument(n, 0), "self"))
         wanted = (
-            c for c in calls if getattr(c.func, "id", "") in ("getattr", "hasattr", "setattr")
+            call
+            for cls in self._family.members
+            for name in ("getattr", "hasattr", "setattr")
+            for call in map(call_of, on_lines_of(cls, module_of(cls).names.get(name, [])))
+            if call and is_name(argument(call, 0), "self")
         )
         return {text_of(argument(call, 1)) or "": call for call in wanted}
 

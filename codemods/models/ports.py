@@ -3,7 +3,7 @@
 import ast
 
 from ..index.project import Project, remembered
-from ..index.syntax import all_nodes, last_name, text_of
+from ..index.syntax import all_nodes, last_name, module_of, on_lines_of
 from .contract import ModulePort
 from .family import family_by_class
 from .model import models
@@ -28,8 +28,14 @@ def port_of(project: Project, cls: ast.ClassDef) -> ModulePort:
 @remembered
 def _counts_steps(project: Project, cls: ast.ClassDef) -> bool:
     """Whether it reads the length of its sequences, looks positions up, or keeps whole numbers."""
-    nodes = (node for owner in project.classes.own_mro(cls) for node in all_nodes(owner))
-    if any(text_of(node) == "max_seq_len" or last_name(node) == "arange" for node in nodes):
-        return True
+    for owner in project.classes.own_mro(cls):
+        module = module_of(owner)
+        tables = (
+            (module.strings, "max_seq_len"),
+            (module.attributes, "arange"),
+            (module.names, "arange"),
+        )
+        if any(on_lines_of(owner, table.get(word, [])) for table, word in tables):
+            return True
     start = project.classes.method(cls, "get_initial_state")
     return bool(start) and any(last_name(node) in _WHOLE for node in all_nodes(start))

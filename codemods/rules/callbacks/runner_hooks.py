@@ -17,8 +17,10 @@ from ...index.syntax import (
     is_name,
     is_read,
     last_name,
+    module_of,
     parent,
     text_of,
+    within,
 )
 from ..inference.runners import base_env_attribute, runner_attribute
 from ..results.owners import Unconvertible, is_generated
@@ -152,8 +154,10 @@ class _Conversion:
         hook = self._hook_at(node)
         if (hook and hook.knows_new_stack) or self.owners.on_new_stack:
             return True
-        nodes = all_nodes(enclosing(node, FUNCTIONS) or node)
-        return any(getattr(other, "attr", None) in _NEW_ATTRIBUTES for other in nodes)
+        outer, attributes = enclosing(node, FUNCTIONS) or node, module_of(node).attributes
+        return any(
+            within(one, outer) for name in _NEW_ATTRIBUTES for one in attributes.get(name, ())
+        )
 
     def _hook_at(self, node: ast.AST) -> Hook | None:
         return next((self.hooks[outer] for outer in ancestors(node) if outer in self.hooks), None)

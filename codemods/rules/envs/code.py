@@ -3,16 +3,18 @@
 import ast
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import chain
 from operator import attrgetter
 
 from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, remembered
-from ...index.scopes import scope_of
-from ...index.syntax import argument, call_of, dotted, is_read, module_of, parent, within
+from ...index.scopes import binders_of
+from ...index.syntax import argument, call_of, dotted, is_read, line_of, module_of, parent, within
+from ...index.walk import bound_name
 from .kinds import MAKE, is_env, is_other_class, registered_as
 
-_LINE = attrgetter("lineno")
+_DECLARATIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.alias)
 
 
 def code_of(project: Project, starts: Iterable[ast.AST]) -> list[ast.AST]:
@@ -34,11 +36,12 @@ def calls_in(project: Project, part: ast.AST) -> list[ast.Call]:
 def _leads(project: Project, module: Module) -> list[ast.Name]:
     """By line, the names that can lead to gym or to a definition. Local variables cannot."""
     words = {*module.outward, *(module.names if module.stars else ())}
-    for statement in module.nodes(ast.Assign):
-        if scope_of(statement) is module.tree:
-            words.update(target.id for target in statement.targets if type(target) is ast.Name)
-    for word, binders in module.declarations.items():
-        if word in module.names and any(_may_lead(project, binder) for binder in binders):
+    for word, binders in binders_of(module.tree).items():
+        if any(type(parent(binder)) is ast.Assign for binder in binders):
+            words.add(word)
+    for binder in chain(*map(module.nodes, _DECLARATIONS)):
+        word = bound_name(binder)
+        if word in module.names and word not in words and _may_lead(project, binder):
             words.add(word)
     names = [name for word in words for name in module.names.get(word, ()) if is_read(name)]
     return sorted(names, key=attrgetter("lineno", "col_offset"))
@@ -46,7 +49,7 @@ def _leads(project: Project, module: Module) -> list[ast.Name]:
 
 def _may_lead(project: Project, binder: ast.AST) -> bool:
     if type(binder) is not ast.alias:
-        return type(binder) is not ast.arg
+        return True
     if not project.imports.may_be_own(binder):
         return imported_name(binder).startswith("gym")
     return not is_other_class(project, binder)
@@ -57,9 +60,9 @@ def _leads_in(project: Project, part: ast.AST) -> list[ast.Name]:
     if type(part) is ast.Constant:
         return []
     leads = _leads(project, module_of(part))
-    first = min(map(_LINE, [part, *getattr(part, "decorator_list", ())]))
+    first = min(map(line_of, [part, *getattr(part, "decorator_list", ())]))
     last = getattr(part, "end_lineno")  # noqa: B009
-    near = leads[bisect_left(leads, first, key=_LINE) : bisect_right(leads, last, key=_LINE)]
+    near = leads[bisect_left(leads, first, key=line_of) : bisect_right(leads, last, key=line_of)]
     return [name for name in near if within(name, part)]
 
 

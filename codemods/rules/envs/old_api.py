@@ -178,7 +178,8 @@ def can_truncate(project: Project, traced: Traced) -> bool:
 def changed_calls(project: Project) -> dict[ast.Call, Traced]:
     """The calls of `reset` and `step` whose result gets another shape."""
     found = {}
-    for module in reach(project).modules:
+    may_change = old_classes(project) or project.files.importing("gym")
+    for module in reach(project).modules if may_change else ():
         for access in (*module.attributes.get("reset", ()), *module.attributes.get("step", ())):
             call = call_of(access)
             if call and changes_api(project, traced := receiver_of(project, access)):

@@ -21,10 +21,8 @@ def reporter_parameter(project: Project) -> Iterator[Finding]:
 
     Tune now refuses a function that needs more than the config.
     """
-    declared = (
-        n for module in project.ray_modules for n in module.declarations.get("reporter", ())
-    )
-    for parameter in (node for node in declared if isinstance(node, ast.arg)):
+    modules = project.among_rays("reporter")
+    for parameter in (node for module in modules for node in module.parameters.get("reporter", ())):
         function = parent(parent(parameter))
         if positional_parameters(function)[1:2] != [parameter] or not _is_tuned(project, function):
             continue

@@ -201,11 +201,10 @@ def algorithm_attributes(project: Project) -> list[ast.Attribute]:
         for name in "build", "build_algo", "from_checkpoint":
             roots += filter(None, map(call_of, module.attributes.get(name, ())))
         roots += filter(None, map(call_of, module.names.get("load_algorithm", ())))
-        roots += (p for p in module.nodes(ast.arg) if p.annotation and _names_algorithm(project, p))
-        for name in "algorithm", "trainer":
-            roots += (
-                node for node in module.declarations.get(name, ()) if isinstance(node, ast.arg)
-            )
+    annotated = map(parent, algorithm_classes(project) if modules else ())
+    roots += (outer for outer in annotated if type(outer) is ast.arg)
+    for module in project.among_rays("algorithm", "trainer") if modules else ():
+        roots += (*module.parameters.get("algorithm", ()), *module.parameters.get("trainer", ()))
     for node in algorithm_classes(project) if modules else ():
         roots += filter(None, [call_of(node)])
         if isinstance(node, ast.ClassDef):
@@ -220,7 +219,3 @@ def algorithm_attributes(project: Project) -> list[ast.Attribute]:
 def built_configs(project: Project) -> list[ast.Attribute]:
     """Each `algo.config`. It is an object that holds the defaults too, even if a dict was given."""
     return [node for node in algorithm_attributes(project) if node.attr == "config"]
-
-
-def _names_algorithm(project: Project, parameter: ast.arg) -> bool:
-    return parameter.annotation is not None and bool(trainables_of(project, parameter.annotation))
