@@ -28,6 +28,8 @@ def test_imports_are_found_as_the_parser_finds_them():
         for alias in s.names
     }
     assert len(expected) == 9
-    assert (
-        set(lexical.imports(TEXT)) == set(lexical.imports(TEXT.replace("\n", "\r\n"))) == expected
-    )
+    for text in TEXT, TEXT.replace("\n", "\r\n"):
+        statements = lexical.imports(text)
+        assert {
+            (s, n) for s, names in statements for n in lexical.imported_names(names)
+        } == expected
