@@ -1,6 +1,7 @@
 """RLlib's algorithms, under every name that they have had."""
 
 import re
+from functools import cache
 
 KEPT = ("APPO", "BC", "CQL", "DQN", "DreamerV3", "IMPALA", "IQL", "MARWIL", "PPO", "SAC")
 REMOVED = (
@@ -21,6 +22,7 @@ def algorithm_named(text: str) -> str | None:
     return _BY_SPELLING.get(text.removeprefix("contrib/").replace("_", "").lower())
 
 
+@cache
 def algorithm_class(name: str) -> tuple[str, bool] | None:
     """The algorithm that one of Ray's class names stands for, and whether it is its config."""
     match = _CLASS.fullmatch(name)

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..index.caching import cached_property
+from ..index.caching import cached_method, cached_property
 from ..index.flow import UNKNOWN
 from ..index.project import Project
 from ..index.scopes import scope_of
@@ -55,6 +55,7 @@ class Layer:
     def entries(self, key: str) -> list[Entry]:
         return [entry for entry in self.model.entries if entry.key == key]
 
+    @cached_method
     def always(self, key: str) -> bool:
         project, entries = self.project, self.entries(key)
         if self.model.absent or (self.owner.absent and not self.owner.bases):
@@ -62,10 +63,13 @@ class Layer:
         if not self.model.bases:
             return always_set(project, self.owner, entries)
         assigned = [entry for entry in entries if entry.holder not in self.model.bases]
-        inside = always_set(project, self.model, entries) or always_set(
-            project, self.owner, assigned
+        return self._is_always_given and (
+            always_set(project, self.model, entries) or always_set(project, self.owner, assigned)
         )
-        return inside and always_set(project, self.owner, self.given)
+
+    @cached_property
+    def _is_always_given(self) -> bool:
+        return always_set(self.project, self.owner, self.given)
 
     @property
     def literal(self) -> ast.expr | None:
@@ -93,11 +97,12 @@ class Variant:
     policy: Policy | None = None
     role: Literal["model", "policy", "q"] = "model"
 
+    @cached_method
     def entries(self, key: str) -> list[Entry]:
         found: list[Entry] = []
         for layer in reversed(self.layers):
-            found += layer.entries(key)
-            if layer.entries(key) and layer.always(key):
+            found += (own := layer.entries(key))
+            if own and layer.always(key):
                 break
         return found
 

@@ -12,6 +12,7 @@ from .model_options import Variant
 from .model_plan import Mode, ModelPlan, model_plans
 from .registry import Choice
 from .rewrites import constants
+from .settings import Entry
 from .tracing import tracer
 
 
@@ -30,10 +31,13 @@ def is_preprocessed(variant: Variant) -> bool | Unknown:
 def _custom_values(variant: Variant) -> dict[str, Any]:
     project, custom = variant.run.project, variant.custom
     found: dict[str, Any] = {}
-    for key in dict.fromkeys(entry.key for entry in custom.entries if entry.key):
-        entries = [entry for entry in custom.entries if entry.key == key]
+    by_key: dict[str, list[Entry]] = {}
+    for entry in custom.entries:
+        if entry.key:
+            by_key.setdefault(entry.key, []).append(entry)
+    given = variant.always("custom_model_config") or not custom.bases
+    for key, entries in by_key.items():
         values = [value for entry in entries for value in constants(project, entry.value)]
-        given = variant.always("custom_model_config") or not custom.bases
         certain = (
             given
             and not custom.absent
@@ -55,6 +59,7 @@ def _uses(plan: ModelPlan, variant: Variant) -> Iterator[ModelUse]:
     ]
     if variant.unseen:
         named.append((next(n for lay in variant.layers for n in lay.model.opaque), variant.unseen))
+    custom_values = _custom_values(variant) if any(choice.own for _, choice in named) else {}
     for where, choice in named:
         if choice.own:
             yield ModelUse(
@@ -64,7 +69,7 @@ def _uses(plan: ModelPlan, variant: Variant) -> Iterator[ModelUse]:
                 run.algorithm,
                 variant.role,
                 options,
-                _custom_values(variant),
+                custom_values,
                 options_complete=variant.complete,
                 custom_complete=custom.complete
                 and not any(map(tracer(run.project).is_root, custom.bases))

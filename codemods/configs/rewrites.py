@@ -21,6 +21,7 @@ def movable_runs(project: Project) -> list[Run]:
     return [run for run in runs(project) if not run.is_obsolete]
 
 
+@remembered
 def constants(project: Project, value: ast.AST) -> list[Any]:
     """Each literal that a value can be, over all branches and choices of a search space."""
     return [project.flow.constant(origin) for origin in tracer(project).values(value)]

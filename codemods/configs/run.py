@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..engine.findings import Changes
-from ..index.caching import cached_property
+from ..index.caching import cached_method, cached_property
 from ..index.flow import UNKNOWN
 from ..index.module import Module
 from ..index.project import Project
@@ -161,6 +161,7 @@ class Run:
         inside = given and all(entry.holder in self.multiagent.bases for entry in given)
         return outer[0] if inside and len(outer) == 1 else None
 
+    @cached_method
     def always_sets(self, key: str) -> bool:
         own, inner = self.settings.find(key), self.multiagent.find(key)
         if inner and self.multiagent.bases and always_set(self.project, self.multiagent, inner):
@@ -193,10 +194,10 @@ class Run:
     def written(self, key: str, default: Any = None) -> Any:
         """The same, whatever may arrive untraced."""
         values = [self.project.flow.constant(node) for node in self.setting(key)]
-        if key != "env" and not self.always_sets(canonical(key)):
-            values.append(default)
         if not values:
             return default
+        if key != "env" and not self.always_sets(canonical(key)):
+            values.append(default)
         return values[0] if all(value == values[0] for value in values) else UNKNOWN
 
     @cached_property

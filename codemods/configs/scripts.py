@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from ..engine.edits import block
-from ..index.project import Project
+from ..index.project import Project, remembered
 from ..index.scopes import reads
 from ..index.syntax import (
     all_nodes,
@@ -49,6 +49,7 @@ def untrained_class(project: Project, policy: Policy) -> str:
     return block("random_module", "RandomModule")
 
 
+@remembered
 def scripts_of(project: Project, policy: Policy) -> list[ast.ClassDef]:
     """The classes that the policy can have, if a module can play each of them exactly."""
     classes = policy_subclasses(project, policy)

@@ -121,8 +121,9 @@ class Settings:
         """The places that may bring any key."""
         return [*self.opaque, *(entry.holder for entry in self.entries if entry.key is None)]
 
-    @property
+    @cached_property
     def complete(self) -> bool:
+        """For use once tracing has finished."""
         return not self.opaque and all(entry.key is not None for entry in self.entries)
 
 

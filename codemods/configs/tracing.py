@@ -8,6 +8,7 @@ import ast
 import re
 from collections.abc import Iterable
 
+from ..index.caching import cached_method
 from ..index.project import Project, fact
 from ..index.syntax import (
     is_read,
@@ -88,6 +89,7 @@ class Tracer:
         held = [*(read.node for read in outer.reads_of(*settings)), *stores]
         return self.trace(values, held=held) if values or held else Settings()
 
+    @cached_method
     def is_root(self, node: ast.AST) -> bool:
         """Whether this makes a config with all of Ray's defaults."""
         if not isinstance(node, ast.Call):
@@ -153,6 +155,7 @@ class Tracer:
         line = self.project.classes.own_mro(cls) if cls else []
         return [found for owner in line for found in map(self_parameter, owner.body) if found]
 
+    @cached_method
     def merged_in(self, node: ast.AST) -> list[ast.expr]:
         """The inputs of a merge, the base first."""
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):

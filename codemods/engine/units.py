@@ -11,10 +11,11 @@ class Units:
 
     def find(self, anchor: Hashable) -> Hashable:
         parents = self._parent
-        while (above := parents.setdefault(anchor, anchor)) != anchor:
-            parents[anchor] = parents.setdefault(above, above)
-            anchor = above
-        return anchor
+        above = parents.setdefault(anchor, anchor)
+        while (top := parents[above]) is not above:
+            parents[anchor] = top
+            anchor, above = above, top
+        return above
 
     def join(self, anchors: Iterable[Hashable]) -> None:
         first = None

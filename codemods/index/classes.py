@@ -1,6 +1,7 @@
 """Class hierarchies across files. A base is one of the project's classes or a library name."""
 
 import ast
+from typing import Any
 
 from .names import Names, fits
 from .scopes import final_binders
@@ -88,10 +89,10 @@ class Classes:
 
     def member(self, cls: ast.ClassDef, name: str, after: ast.AST | None = None) -> list[ast.AST]:
         """The bindings of a class attribute or method; with `after`, as `super()` finds them."""
-        line = list[ast.AST](self.own_mro(cls))
+        line: list[Any] = self.mro(cls)
         for owner in line[line.index(after) + 1 :] if after and after in line else line:
-            if found := final_binders(owner, name):
-                return found
+            if type(owner) is not str and name in owner.binders:
+                return final_binders(owner, name)
         return []
 
     def method(

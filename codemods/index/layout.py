@@ -39,6 +39,7 @@ class Layout:
             if name not in LIBRARIES:
                 self.roots.setdefault(name, []).append(folder)
         self._roots_from = cache(self._likely_roots)
+        self._stems_from = cache(self._stems)
 
     def is_package(self, folder: str) -> bool:
         return joined(folder, "__init__.py") in self._paths
@@ -50,16 +51,18 @@ class Layout:
 
     def stems(self, dotted: str, importer: str, level: int) -> list[Stem]:
         """Where the module may be, likeliest first."""
+        return self._stems_from(dotted, importer[: importer.rfind("/") + 1], level)
+
+    def _stems(self, dotted: str, home: str, level: int) -> list[Stem]:
         top = dotted.partition(".")[0]
         if not level and top not in self.roots:
             return []
         relative = dotted.replace(".", "/")
         if level:
             return [
-                (joined(base, relative), None)
-                for base in folders_above(importer)[level - 1 : level]
+                (joined(base, relative), None) for base in folders_above(home)[level - 1 : level]
             ]
-        roots = self._roots_from(top, importer[: importer.rfind("/") + 1])
+        roots = self._roots_from(top, home)
         return [(joined(root, relative), root) for root in roots]
 
     def _likely_roots(self, top: str, home: str) -> list[str]:

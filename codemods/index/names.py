@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
+from .caching import cached_method
 from .files import Files
 from .imports import Imports, imported_name
 from .module import Module
@@ -61,6 +62,10 @@ class Names:
         submodule = self._imports.submodule(module, name)
         return [submodule.tree] if submodule else []
 
+    @cached_method
+    def _starred_in(self, place: tuple[Module, str]) -> list[ast.AST]:
+        return self._starred(*place)
+
     def _starred(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> list[ast.AST]:
         for star in reversed(module.stars):
             source = self._imports.source_of(star)
@@ -72,7 +77,9 @@ class Names:
         """One step from a name, an import or a module's attribute to what binds it."""
         kind = type(node)
         if kind is ast.Name:
-            return definitions(node) or self._starred(module_of(node), node.id)
+            if (found := definitions(node)) or not (module := module_of(node)).stars:
+                return found
+            return self._starred_in((module, node.id))
         found = self._targets.get(node)
         if found is None and kind is ast.alias:
             found = self._targets[node] = self._imported(node)

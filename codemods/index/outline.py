@@ -7,10 +7,11 @@ from . import lexical
 from .caching import cached_property
 from .layout import Layout
 
-_LINE = re.compile(r"[^\r\n]+")
 _AFTER_DOT = re.compile(r"\.[\s\\]*(\w+)")
-_IMPORTED_AS = re.compile(r"\b(\w+) +as +(\w+)")
-_ASSIGNED = re.compile(r"\s*(\w+) *= *(?:\w+\.)*(\w+)\s*(?:#|$)")
+_IMPORTED_AS = re.compile(r" +as +(\w+)")
+_LAST_ON_LINE = re.compile(r"[ \t]*(?:[#\r\n]|\Z)")
+_ASSIGNED = re.compile(r"\b(\w+) *= *(?:\w+\.)*\Z")
+_LONG_LINE = 200
 _DEFINITION = re.compile(r"\n(class|def) (\w+)(?: *(?:\(([\w.,\[\]\s]*)\))? *(:))?")
 
 Import = tuple[str | None, str]
@@ -80,13 +81,11 @@ class Outline:
         """`b` of `word as b` and of `b = word`."""
         text, end = self._text, 0
         while (at := text.find(word, end)) >= 0:
-            start = max(text.rfind("\n", end, at), text.rfind("\r", end, at)) + 1
-            line = _LINE.match(text, start)
-            line, end = (line.group(), line.end()) if line else ("", len(text))
-            if " as " in line:
-                yield from (new for old, new in _IMPORTED_AS.findall(line) if old == word)
-            elif (match := _ASSIGNED.match(line)) and match[2] == word:
-                yield match[1]
+            end = at + len(word)
+            if after := _IMPORTED_AS.match(text, end):
+                yield after[1]
+            elif _LAST_ON_LINE.match(text, end):
+                yield from _ASSIGNED.findall(text[max(0, at - _LONG_LINE) : at])
 
     def reads(self, attribute: str) -> bool:
         """Whether the word follows a dot."""

@@ -1,5 +1,6 @@
 """Names of the old stack's model classes and defaults, and of what stands in for them."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from ..engine.edits import ref
@@ -190,6 +191,11 @@ def is_old_model_key(key: str) -> bool:
 
 
 def old_base(name: object) -> OldBase | None:
+    return _old_base_named(name) if isinstance(name, str) else None
+
+
+@cache
+def _old_base_named(name: str) -> OldBase | None:
     return next((base for base in OLD_BASES if fits(name, base.pattern)), None)
 
 

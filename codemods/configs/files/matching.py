@@ -1,6 +1,7 @@
 """Which files a load site reads."""
 
 import posixpath
+from collections.abc import Iterable
 
 from ...index.project import Project
 from ...index.syntax import module_of
@@ -21,16 +22,15 @@ def nodes_at(shadow: Shadow, site: Site | None, path: Path) -> list[Node]:
     elif site and len(found) > 1:
         return []
     for key in path:
-        found = [child for node in found for child in _children(node.target, key)]
+        if key is EVERY:
+            found = [child.target for node in found for child in _children(node.target)]
+        else:
+            found = [child for node in found if (child := node.target.entries.get(key))]
     return list(dict.fromkeys(found))
 
 
-def _children(node: Node, key: object) -> list[Node]:
-    if key is not EVERY:
-        child = node.entries.get(key)
-        return [child] if child else []
-    items = node.children if node.shape is Shape.SEQUENCE else node.entries.values()
-    return [item.target for item in items]
+def _children(node: Node) -> Iterable[Node]:
+    return node.children if node.shape is Shape.SEQUENCE else node.entries.values()
 
 
 def is_open(site: Site) -> bool:

@@ -116,6 +116,7 @@ def fits(pattern: str, path: str) -> bool:
     return fnmatchcase(f"/{path}", f"*/{tail}")
 
 
+@cache
 def _tail(pattern: str) -> str:
     parts = pattern.split("/")
     above = max((index + 1 for index, part in enumerate(parts) if part == ".."), default=0)

@@ -3,18 +3,21 @@
 import ast
 from collections.abc import Iterator
 
-from ...index.project import Project
-from ...index.syntax import call_of, dict_items, is_read, last_name, parent
+from ...index.project import Project, remembered
+from ...index.syntax import call_of, is_read, last_name, parent, unpacked_in
 
 _DICT_COPIES = ("copy", "deepcopy", "dict", "merge_dicts")
 
 
+@remembered
 def dict_uses(project: Project, origin: ast.AST) -> list[ast.AST]:
     """Where a dict goes, also as a copy or as a part of another."""
 
     def merged_into(part: ast.AST) -> list[ast.AST]:
         outer = parent(part)
-        if isinstance(outer, ast.Dict) and (None, part) in (dict_items(outer) or ()):
+        if type(outer) is ast.Assign:
+            return []
+        if isinstance(outer, ast.Dict) and part in unpacked_in(outer):
             return [outer]
         if isinstance(outer, ast.BinOp) and isinstance(outer.op, ast.BitOr):
             return [outer]

@@ -10,7 +10,8 @@ from ...configs.launches import launches
 from ...engine.edits import Change, Edit, operand, quoted, remove, replace
 from ...engine.edits import add_item as add_argument
 from ...engine.edits import code as code_of
-from ...index.project import Project, fact
+from ...index.caching import cached_property
+from ...index.project import Project, fact, remembered
 from ...index.syntax import (
     ancestors,
     dict_items,
@@ -64,7 +65,7 @@ class FlatName:
     def path(self) -> Path:
         return split_name(self.text)[1]
 
-    @property
+    @cached_property
     def owners(self) -> Owners:
         known = _launch_calls(self.project)
         calls = [
@@ -205,6 +206,7 @@ def _is_stop_entry(project: Project, call: ast.AST) -> bool:
     return dict_items(call) is not None and _is_stop(project, call)
 
 
+@remembered
 def _is_stop(project: Project, node: ast.AST) -> bool:
     """Whether a dict holds Tune's stop criteria."""
 

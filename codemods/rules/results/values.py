@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...index.caching import cached_method
 from ...index.flow import UNKNOWN
 from ...index.project import Project, fact
 from ...index.syntax import (
@@ -107,7 +108,6 @@ def step_with(key: ast.AST) -> Step | None:
 class Values:
     project: Project
     _known: dict[ast.AST, list[Value]] = field(default_factory=dict)
-    _telling: dict[ast.AST, bool] = field(default_factory=dict)
 
     def key(self, node: ast.expr) -> Key:
         """`ANY` unless the expression has one known value."""
@@ -306,6 +306,7 @@ class Values:
         settings = (setting_name(use) for use in self.project.flow.uses(function))
         return () if any(parameter in wanted.get(s or "", ()) for s in settings) else None
 
+    @cached_method
     def _unexplained(self, origin: ast.AST) -> Value:
         """A value of unknown source is a result if it is read as only results are."""
         if any(map(self._is_read_as_result, self.project.flow.uses(origin))):
@@ -314,14 +315,13 @@ class Values:
             return Value(Shape.NESTED, origin, (EVALUATION,) if evaluation else ())
         return Value(Shape.UNKNOWN, origin)
 
+    @cached_method
     def _is_read_as_result(self, use: ast.AST) -> bool:
-        if use not in self._telling:
-            path, node = list[str](), use
-            while len(path) < 3 and (step := step_from(node)):
-                path.append(self.key(step.key))
-                node = step.node
-            self._telling[use] = is_telling(tuple(path))
-        return self._telling[use]
+        path, node = list[str](), use
+        while len(path) < 3 and (step := step_from(node)):
+            path.append(self.key(step.key))
+            node = step.node
+        return is_telling(tuple(path))
 
 
 def _picked_from(origin: ast.AST) -> ast.expr | None:
