@@ -1,6 +1,5 @@
 """Which releases of Ray the project's requirements admit."""
 
-import posixpath
 import re
 
 from ..index.project import Project, fact
@@ -9,7 +8,7 @@ from ..index.source import Place, Source
 _LISTS = re.compile(
     r"(.*/)?(setup\.py|setup\.cfg|pyproject\.toml|Pipfile)|.*(requirements|constraints).*\.(txt|in)"
 )
-_CONDA = re.compile(r"^dependencies:", re.MULTILINE)
+_YAML = (".yml", ".yaml")
 _CLAUSE = r"(?:[<>!~=]=|===|[<>=])[ \t]*\d[\w.*+]*"
 _REQUIREMENT = re.compile(
     r"(?<![\w./-])(?P<name>ray(?:-(?:rllib|tune|core|default|all))?)[ \t]*(?:\[[\w, -]*\])?[ \t]*"
@@ -29,13 +28,16 @@ def is_pinned_before(project: Project, minor: int) -> bool:
 def ray_pins(project: Project) -> list[tuple[Place, str]]:
     files, found = project.files, []
     for path in files.paths if files.holding("rllib", "custom_model") else ():
-        is_yaml = posixpath.splitext(path)[1] in (".yml", ".yaml")
-        if _LISTS.fullmatch(path) or (is_yaml and _CONDA.search(files.text(path))):
+        if _is_conda(files.text(path)) if path.endswith(_YAML) else _LISTS.fullmatch(path):
             source = files.source(path)
             for match in _REQUIREMENT.finditer(source.text):
                 if not _in_comment(source, match.start()):
                     found.append((Place(source, match.start()), match["clauses"] or match["table"]))
     return found
+
+
+def _is_conda(text: str) -> bool:
+    return "\ndependencies:" in f"\n{text}"
 
 
 def _in_comment(source: Source, offset: int) -> bool:

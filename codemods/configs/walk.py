@@ -147,7 +147,7 @@ class Walk:
             return
         if type(node) is ast.Call and last_name(node) in ("copy", "deepcopy"):
             self.found.forks += [node] * tracer.is_shared(node)
-        consumer = outer.parent if type(outer) is ast.keyword else outer
+        consumer = parent(outer) if type(outer) is ast.keyword else outer
         if type(consumer) in _MERGING and node in (inputs := tracer.merged_in(consumer)):
             # Such a helper may change its first argument; its insides are not about one config.
             if node is inputs[0] and (self._rooted or isinstance(parent(consumer), ast.Expr)):

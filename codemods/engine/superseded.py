@@ -19,4 +19,5 @@ SUPERSEDED = {
     "d9d7056f3ce7198a": "Sequences",
     "3b5b4663f36370b5": "Subnetwork",
     "cbcf158b089283f1": "_limit_steps",
+    "08c176ec1b29767e": "_ObservedSteps",
 }

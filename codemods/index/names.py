@@ -11,7 +11,7 @@ from .caching import cached_method
 from .files import Files
 from .imports import Imports, imported_name
 from .module import Module
-from .scopes import definitions, final_binders, is_top_level, reads
+from .scopes import binders_in, definitions, final_binders, is_top_level, reads, scope_of
 from .syntax import is_read, module_of, parent
 from .walk import bound_name
 
@@ -218,8 +218,8 @@ class Names:
 
 def _is_parameter(node: Any) -> bool:
     """A quick test for the commonest owner of an attribute, `self`."""
-    binders = node.scope.binders.get(node.id) if type(node) is ast.Name else None
-    return bool(binders) and len(binders) == 1 and type(binders[0]) is ast.arg
+    binders = binders_in(scope_of(node), node.id) if type(node) is ast.Name else ()
+    return len(binders) == 1 and type(binders[0]) is ast.arg
 
 
 def _is_fallback(binder: ast.AST) -> bool:

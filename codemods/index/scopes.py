@@ -54,19 +54,19 @@ def final_binders(scope: ast.AST, name: str) -> list[ast.AST]:
 
 def definitions(node: Any) -> list[ast.AST]:
     """The bindings that can reach this name: targets, parameters, imports, functions, classes."""
-    scope = own = node.scope
-    name = node.id
+    own, name = node.scope, node.id
+    scope: Any = own
     while True:
-        if binders := scope.binders.get(name):
+        if binders := binders_of(scope).get(name):
             if type(scope) is not ast.ClassDef:
                 if len(binders) == 1 or (scope is not own and type(own) not in _RUN_AT_ONCE):
                     return binders
                 return _reaching(node, binders, scope) or binders
             if scope is own and (reaching := _reaching(node, binders, scope)):
                 return reaching
-        if scope.parent is None:
+        if parent(scope) is None:
             return []
-        scope = scope.scope
+        scope = scope_of(scope)
 
 
 def _reaching(node: ast.Name, binders: list[ast.AST], scope: ast.AST) -> list[ast.AST]:
@@ -111,7 +111,7 @@ def is_bound_once(node: Any) -> bool:
     return False
 
 
-def reads(binder: Any) -> list[ast.Name]:
+def reads(binder: Any) -> list[ast.AST]:
     """The names in the binder's own file that can read it."""
     module, name, scope = module_of(binder), bound_name(binder), binder.scope
     if type(scope) is not ast.FunctionDef or name in module.outward:

@@ -102,11 +102,12 @@ def walk(root: Any, home: object) -> Tables:
     def visit_operands(node: Any, scope: Any) -> None:
         """Without recursion, as a generated sum can have thousands of terms."""
         chain = [node]
-        while type(left := node.left) is BinOp:
-            left.parent, left.scope = node, scope
-            others[BinOp].append(node := left)
+        while type(node.left) is BinOp:
+            parent, node = node, chain[-1].left
+            node.parent, node.scope = parent, scope
+            others[BinOp].append(node)
             chain.append(node)
-        visit(left, node, scope)
+        visit(node.left, node, scope)
         for node in reversed(chain):
             visit(node.right, node, scope)
 

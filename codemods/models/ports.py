@@ -30,12 +30,11 @@ def _counts_steps(project: Project, cls: ast.ClassDef) -> bool:
     """Whether it reads the length of its sequences, looks positions up, or keeps whole numbers."""
     for owner in project.classes.own_mro(cls):
         module = module_of(owner)
-        tables = (
-            (module.strings, "max_seq_len"),
-            (module.attributes, "arange"),
-            (module.names, "arange"),
-        )
-        if any(on_lines_of(owner, table.get(word, [])) for table, word in tables):
+        if (
+            on_lines_of(owner, module.strings.get("max_seq_len", []))
+            or on_lines_of(owner, module.attributes.get("arange", []))
+            or on_lines_of(owner, module.names.get("arange", []))
+        ):
             return True
     start = project.classes.method(cls, "get_initial_state")
     return bool(start) and any(last_name(node) in _WHOLE for node in all_nodes(start))

@@ -75,7 +75,8 @@ class Shadow(Module):
                 yield node.value.split(":")[1], self.expression_of[node]
 
     def _used(self, node: Node) -> str:
-        return (self._names and self._names.get(node.target)) or self._spelled(node)
+        name = self._names.get(node.target) if self._names else None
+        return name or self._spelled(node)
 
     def _spelled(self, node: Node) -> str:
         shape, used = node.shape, self._used
