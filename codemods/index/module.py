@@ -25,7 +25,7 @@ class Module(Parsed):
         self.names, self.attributes, self.strings, self._others = walk(self.tree, self)
         self._bind_outward()
         # Filled on demand by `scopes`.
-        self.readers: dict[tuple[ast.AST | None, str], dict[ast.AST, list[ast.AST]]] = {}
+        self.readers: dict[tuple[ast.AST | None, str], dict[ast.AST, list[ast.Name]]] = {}
         self.reaching: dict[ast.Name, list[ast.AST]] = {}
 
     def _bind_outward(self) -> None:

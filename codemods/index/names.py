@@ -199,10 +199,8 @@ class Names:
         """One step forward: the names, imports and module attributes that can read a binding."""
         found = self._references.get(binder)
         if found is None:
-            found = reads(binder)
-            if is_top_level(binder):
-                found = found + self._foreign_references(binder)
-            self._references[binder] = found
+            foreign = self._foreign_references(binder) if is_top_level(binder) else ()
+            found = self._references[binder] = [*reads(binder), *foreign]
         return found
 
     def _foreign_references(self, binder: ast.AST) -> list[ast.AST]:

@@ -111,7 +111,7 @@ def is_bound_once(node: Any) -> bool:
     return False
 
 
-def reads(binder: Any) -> list[ast.AST]:
+def reads(binder: Any) -> list[ast.Name]:
     """The names in the binder's own file that can read it."""
     module, name, scope = module_of(binder), bound_name(binder), binder.scope
     if type(scope) is not ast.FunctionDef or name in module.outward:
