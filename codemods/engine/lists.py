@@ -79,7 +79,8 @@ def _members(container: ast.AST) -> list[tuple[ast.AST, ...]]:
     groups: list[tuple[ast.AST | None, ...]]
     match container:
         case ast.Dict():
-            groups = list(zip(container.keys, container.values, strict=True))
+            pairs = zip(container.keys, container.values, strict=True)
+            return [(key, value) if key else (value,) for key, value in pairs]
         case ast.Call():
             groups = [(node,) for node in (*container.args, *container.keywords)]
         case ast.ClassDef():
@@ -121,18 +122,24 @@ def _inside(module: Module, container: ast.AST) -> tuple[int, int]:
     return start + 1, end - 1
 
 
-def _items(module: Module, container: ast.AST, opening: int, closing: int) -> list[_Item]:
-    members = _members(container)
-    items, begin = [], opening
-    for index, nodes in enumerate(members):
+def _items(
+    module: Module, container: ast.AST, removed: set[ast.AST], opening: int, closing: int
+) -> list[_Item]:
+    """Only those that an edit can concern: the removed, their neighbours and the last."""
+    members, items = _members(container), []
+    last_index = len(members) - 1
+    going = (index for index, nodes in enumerate(members) if not removed.isdisjoint(nodes))
+    concerned = {last_index, *(index + step for index in going for step in (-1, 0, 1))}
+    for index in sorted(concerned.intersection(range(len(members)))):
+        nodes = members[index]
         first, last = module.start(nodes[0]), module.end(nodes[-1])
-        following = module.start(members[index + 1][0]) if index + 1 < len(members) else closing
-        lead = blanked(module.text[begin:first]).replace("\\", " ")
-        lead = lead.rpartition(",")[2]  # Past a bare `*` or `/` among parameters.
+        previous = module.end(members[index - 1][-1]) if index else opening
+        following = module.start(members[index + 1][0]) if index < last_index else closing
+        lead = blanked(module.text[previous:first]).replace("\\", " ")
+        lead = lead.rpartition(",")[2]  # Also past a bare `*` or `/` among parameters.
         tail, comma, _ = blanked(module.text[last:following]).replace("\\", " ").partition(",")
         comma_at = last + len(tail) if comma else None
         items.append(_Item(nodes, first - len(lead.lstrip()), last + len(tail.rstrip()), comma_at))
-        begin = last + len(tail) + 1
     return items
 
 
@@ -140,7 +147,7 @@ def _edit_list(
     module: Module, container: ast.AST, removed: set[ast.AST], added: list[str]
 ) -> Iterator[Edit]:
     opening, closing = _inside(module, container)
-    items = _items(module, container, opening, closing)
+    items = _items(module, container, removed, opening, closing)
     kept = [item for item in items if removed.isdisjoint(item.nodes)]
     bracketed = module.text[closing : closing + 1] in (")", "]", "}")
     if not kept:
