@@ -326,3 +326,11 @@ def test_looking_back_from_the_config_misses_no_way_from_the_file(keys, code):
     quick = run(code, files)
     assert "num_env_runners: 1" in quick.files["a.yaml"]
     assert quick == run(code, files, skip_nothing=True)
+
+
+def test_a_load_that_only_gives_a_value_connects_nothing():
+    code = f"PPO(config={{'num_sgd_iter': 2, 'env_config': {LOAD}}}, **{LOAD}['more'])"
+    files = {"a.yaml": CONFIG}
+    quick = run(code, files)
+    assert quick.files["a.yaml"] == CONFIG and "num_epochs" in quick.files["train.py"]
+    assert quick == run(code, files, skip_nothing=True)

@@ -15,7 +15,7 @@ from . import shapes
 from .document import Node
 from .inlets import takes_loaded_data
 from .known import SUFFIXES, Experiment, data_files, shadow_of
-from .matching import Matcher, is_open, nodes_at
+from .matching import Matcher, is_open, nodes_at, nodes_under
 from .roles import RESULT_ARGUMENTS, Role, Use, uses_of
 from .shadow import Shadow
 from .sites import EVERY, WRAPPER, Path, Site, Step, load_sites, overlaps
@@ -49,13 +49,17 @@ def attach(project: Project) -> None:
         if among is not None or not takes_loaded_data(plain):
             _FEEDING[project.files] = set()
             return
-    project.forget()
-    _skip_wrappers(project)
     sites = load_sites(plain, paths, among) if project.ray_modules else []
-    for site in [site for site in sites if plain.flow.sources(site.result)]:
+    helpers = [site for site in sites if plain.flow.sources(site.result)]
+    for site in helpers:
         plain.flow.connect(site.result, [])
         plain.facts.clear()
     uses = uses_of(plain, sites) if sites else {}
+    if not (experiments or helpers or any(uses.values()) or project.options.skip_nothing):
+        _FEEDING[project.files] = set()
+        return  # Nothing is connected, so what has been traced still holds.
+    project.forget()
+    _skip_wrappers(project)
     known, matcher = data_files(project), Matcher(project, paths, uses)
     read: dict[Site, list[Shadow]] = {}
     roles: dict[Shadow, list[Use]] = {}
@@ -170,7 +174,10 @@ def _connect(
 
     @cache
     def values_at(site: Site, path: Path) -> list[tuple[Shadow, Node]]:
-        return [(shadow, found) for shadow in read[site] for found in nodes_at(shadow, site, path)]
+        if len(path) <= site.many:
+            return [(s, root) for s in read[site] for root in nodes_at(s, site, path)]
+        above = values_at(site, path[:-1])
+        return [(shadow, found) for shadow, node in above for found in nodes_under(node, path[-1])]
 
     used = {site: {use.path for s in some for use in roles[s]} for site, some in read.items()}
     for node, taken in steps.items():

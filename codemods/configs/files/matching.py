@@ -1,7 +1,6 @@
 """Which files a load site reads."""
 
 import posixpath
-from collections.abc import Iterable
 
 from ...index.project import Project
 from ...index.syntax import module_of
@@ -22,15 +21,16 @@ def nodes_at(shadow: Shadow, site: Site | None, path: Path) -> list[Node]:
     elif site and len(found) > 1:
         return []
     for key in path:
-        if key is EVERY:
-            found = [child.target for node in found for child in _children(node.target)]
-        else:
-            found = [child for node in found if (child := node.target.entries.get(key))]
+        found = [child for node in found for child in nodes_under(node, key)]
     return list(dict.fromkeys(found))
 
 
-def _children(node: Node) -> Iterable[Node]:
-    return node.children if node.shape is Shape.SEQUENCE else node.entries.values()
+def nodes_under(node: Node, key: object) -> list[Node]:
+    node = node.target
+    if key is not EVERY:
+        return [child] if (child := node.entries.get(key)) else []
+    children = node.children if node.shape is Shape.SEQUENCE else node.entries.values()
+    return [child.target for child in children]
 
 
 def is_open(site: Site) -> bool:

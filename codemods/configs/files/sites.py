@@ -4,7 +4,7 @@ import ast
 import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...index.project import Project
 from ...index.syntax import (
@@ -53,8 +53,7 @@ PASSING = ("list", "tuple", "iter")
 _ELEMENT = {_View.VALUES: _View.VALUE, _View.PAIRS: _View.PAIR}
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """An expression that takes a part out of a loaded value."""
 
     node: ast.AST
