@@ -36,9 +36,10 @@ class Shape(enum.Enum):
     """Only the user's loader knows the value, as with `!include`. `value` is its text."""
 
 
-SCALAR, MAPPING, ALIAS, MERGE = Shape.SCALAR, Shape.MAPPING, Shape.ALIAS, Shape.MERGE
+SCALAR, MAPPING, SEQUENCE = Shape.SCALAR, Shape.MAPPING, Shape.SEQUENCE
+ALIAS, MERGE = Shape.ALIAS, Shape.MERGE
 """For the loops over every node: up to Python 3.11 an enum's member is slow to look up."""
-_OPENING = {"MappingStartEvent": MAPPING, "SequenceStartEvent": Shape.SEQUENCE}
+_OPENING = {"MappingStartEvent": MAPPING, "SequenceStartEvent": SEQUENCE}
 
 
 @dataclass(eq=False, slots=True)
@@ -61,8 +62,9 @@ class Node:
     _entries: "dict[Any, Node] | None" = None
 
     @property
-    def pairs(self) -> list[tuple["Node", "Node"]]:
-        return list(zip(self.children[::2], self.children[1::2], strict=True))
+    def pairs(self) -> list["Pair"]:
+        in_turn = iter(self.children)
+        return [*zip(in_turn, in_turn)]  # noqa: B905 (`strict` doubles the time)
 
     @property
     def target(self) -> "Node":
@@ -90,6 +92,9 @@ class Node:
         yield self
         for child in self.children if self.shape is not ALIAS else ():
             yield from child.walk()
+
+
+Pair = tuple[Node, Node]
 
 
 def merges(value: Node) -> Sequence[Node]:
@@ -200,7 +205,7 @@ class Document(Source):
         end, tag, anchor = start + len(text), event.tag, event.anchor
         try:
             if self.is_json:
-                shape, value = SCALAR, json.loads(text)
+                shape, value = SCALAR, _json_scalar(text)
             else:
                 shape, value = _resolved(tag, event.value, event.implicit, text)
         except (ValueError, KeyError, IndexError):
@@ -209,6 +214,9 @@ class Document(Source):
         body = min(self._body(event, start), end) if anchor or tag else start
         self._scalars.append(node := Node(shape, value, (), anchor, start, body, end))
         return node
+
+
+_json_scalar = lru_cache(maxsize=4096)(json.loads)
 
 
 @lru_cache(maxsize=4096)

@@ -4,17 +4,19 @@ import ast
 import keyword
 import operator
 import re
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from ...index.parsed import Parsed
 from ...index.syntax import all_nodes, is_name, text_of
-from .document import SCALAR, Node, Shape
+from .document import SCALAR, Node, Pair, Shape
 from .shadow import OBJECT, OPAQUE, Shadow, is_object
 
 NAME = "_placeholder_"
 _NAMES = re.compile(rf"{NAME}(\d+)")
 _PATH_FUNCTION = re.compile(r'((?:\0\.os\0\.path\.\w+\()+)("[^"]*")(\)+)')
+_HIDDEN = "The change makes code of entries that were left out."
 _SCALARS = {str, int, float, bool, type(None)}
 _ARITHMETIC = {
     ast.Add: operator.add,
@@ -48,11 +50,20 @@ class Objects:
 
 
 class Reader:
-    """`placeholders` are those that the numbered names in `edited` stand for."""
+    """`placeholders` are those that the numbered names in `edited` stand for.
+
+    `kept` has the entries that `Untouched` hid.
+    """
 
     def __init__(
-        self, shadow: Shadow, edited: Parsed, placeholders: list[str], objects: Objects
+        self,
+        shadow: Shadow,
+        edited: Parsed,
+        placeholders: list[str],
+        objects: Objects,
+        kept: Mapping[str, Sequence[Pair]],
     ) -> None:
+        self._hidden, self._kept = kept, dict(kept)
         self.needed: dict[str, str] = {}
         """The objects, by name."""
         self._shadow, self._edited = shadow, edited
@@ -70,6 +81,8 @@ class Reader:
                     self.roots = [self._node(root, "") for root in roots]
                 case _:
                     raise Unwritable("The change needs a statement, which data cannot hold.")
+        if self._kept:
+            raise Unwritable(_HIDDEN)
 
     def _node(self, value: ast.expr, key: str) -> Node:
         if type(value) is ast.Constant and type(value.value) in _SCALARS:
@@ -98,11 +111,14 @@ class Reader:
         return Node(SCALAR, OBJECT + name + suffix)
 
     def _mapping(self, literal: ast.Dict, hint: str) -> Node:
-        pairs: list[tuple[Node, Node]] = []
+        pairs: list[Pair] = []
         is_computed = False
         for key, value in zip(literal.keys, literal.values, strict=True):
             if name := text_of(key):
                 pairs.append((Node(SCALAR, name), self._node(value, name)))
+                continue
+            if key is None and type(value) is ast.Name and value.id in self._kept:
+                pairs += self._kept.pop(value.id)
                 continue
             node = self._node(value, hint)
             if key is not None:
@@ -152,6 +168,8 @@ class Reader:
         for name in sorted(names, key=module.start, reverse=True):
             if name.id == OPAQUE:
                 raise Unwritable("The change needs a value that only the file's loader knows.")
+            if name.id in self._hidden:
+                raise Unwritable(_HIDDEN)
             if name.id in self._expressions:
                 inner = self._inlined(self._expressions[name.id])
                 text = text[: module.start(name) - start] + inner + text[module.end(name) - start :]

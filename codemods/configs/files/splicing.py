@@ -7,13 +7,11 @@ from typing import Any
 from ...engine.splice import Piece
 from ...index.caching import cached_property
 from ...index.source import LINE_END
-from .document import ALIAS, MAPPING, MERGE, SCALAR, Document, Node, Shape, merges
+from .document import ALIAS, MAPPING, MERGE, SCALAR, Document, Node, Pair, Shape, merges
 from .shadow import merged_into, python_order
 from .spelling import block_lines, flow_lines, inline
 
 _COLON = re.compile(r"[ \t]*:")
-
-Pair = tuple[Node, Node]
 
 
 def meaning(node: Node) -> Any:
@@ -110,7 +108,8 @@ class Splicer:
             names[key.target.value] = name
             if name != key.target.value:
                 yield Piece(key.body, key.end, self._like(key, new_key, old.flow))
-            yield from self.pieces(value, new_value, key, old.flow)
+            if value is not new_value:
+                yield from self.pieces(value, new_value, key, old.flow)
         left = {id(pair[0]) for pairs in [merged.values(), *waiting.values()] for pair in pairs}
         added = [pair for pair in new.pairs if id(pair[0]) in left]
         self._changed[old] = names, {key.value for key, _ in added}

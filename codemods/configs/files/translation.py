@@ -1,23 +1,25 @@
 """Turns the rules' changes to a shadow into edits of the file, and of the code that loads it."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...engine.edits import Addition, Change, Edit, Removal, block, code, replace
 from ...engine.lists import list_edits
-from ...engine.splice import Conflict, Expansion, Spliced
+from ...engine.splice import Conflict, Expansion, Piece, Spliced
 from ...index.parsed import Parsed
 from ...index.project import Project, fact
 from ...index.source import Source
 from ..editor import bracketed
-from .document import Node, Refused
+from .document import Node, Pair, Refused
 from .known import data_files, document_of
 from .literals import NAME, Objects, Reader, Unwritable
 from .shadow import Shadow
 from .sites import WRAPPER
 from .splicing import Splicer, meaning
+from .untouched import Untouched
 
 _TANGLED = (
     "Other entries would change with it, through an anchor, or its layout is one that cannot be "
@@ -53,17 +55,10 @@ def translation(project: Project, shadow: Shadow, changes: list[Change]) -> Tran
 
 
 def _translated(project: Project, shadow: Shadow, changes: list[Change]) -> Translation:
-    placeholders: list[str] = []
-
-    def spell(kind: str, detail: str, offset: int) -> str:
-        placeholders.append(f"\0{kind}{detail}\0")
-        return f"{NAME}{len(placeholders) - 1}"
-
     edits = [change for change in changes if isinstance(change, Edit)]
     lists = list_edits(shadow, (c for c in changes if isinstance(c, Removal | Addition)))
     try:
-        text = Spliced(shadow.text, Expansion(shadow, [*edits, *lists], spell).pieces()).text
-        reader = Reader(shadow, Parsed(shadow.path, text), placeholders, _objects(project))
+        reader = _read(project, shadow, [*edits, *lists])
     except (Conflict, SyntaxError):
         raise Unwritable("Experiments that share it need different changes.") from None
     document = shadow.document
@@ -77,6 +72,25 @@ def _translated(project: Project, shadow: Shadow, changes: list[Change]) -> Tran
         raise Unwritable(_TANGLED)
     _check(project, shadow.path, Spliced(document.text, pieces).text, reader.roots)
     return Translation([Edit(*piece, verbatim=True) for piece in pieces], reader.needed)
+
+
+def _read(project: Project, shadow: Shadow, edits: list[Edit]) -> Reader:
+    placeholders: list[str] = []
+
+    def spell(kind: str, detail: str, offset: int) -> str:
+        placeholders.append(f"\0{kind}{detail}\0")
+        return f"{NAME}{len(placeholders) - 1}"
+
+    def read(pieces: list[Piece], kept: dict[str, Sequence[Pair]]) -> Reader:
+        edited = Parsed(shadow.path, Spliced(shadow.text, pieces).text)
+        return Reader(shadow, edited, placeholders, _objects(project), kept)
+
+    pieces = Expansion(shadow, edits, spell).pieces()
+    if not project.options.skip_nothing:
+        untouched = Untouched(shadow, pieces)
+        with suppress(Unwritable, SyntaxError):  # Only the whole text can tell that for sure.
+            return read([*pieces, *untouched.stand_ins], untouched.runs)
+    return read(pieces, {})
 
 
 def _renamed(shadow: Shadow, edits: list[Edit]) -> Iterable[tuple[Node, str]]:
