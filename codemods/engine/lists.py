@@ -175,7 +175,8 @@ def _edit_list(
             yield Edit(item.start, items[index + 1].start, "")
     if not tail_by_lines:
         yield Edit(last.end, tail[-1].end, "")
-    if isinstance(container, ast.Tuple) and len(kept) == 1 and not added and not tail_by_lines:
+    is_single = isinstance(container, ast.Tuple) and len({*container.elts} - removed) == 1
+    if is_single and not added and not tail_by_lines:
         yield Edit(last.end, last.end, "" if tail[-1].comma else ",")
     if not added:
         return

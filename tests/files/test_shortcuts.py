@@ -10,8 +10,10 @@ from rllib_migrate.codemods.configs.files.shadow import Shadow
 from rllib_migrate.codemods.configs.files.translation import translation
 from rllib_migrate.codemods.configs.files.untouched import Untouched
 from rllib_migrate.codemods.engine.edits import Edit, add_item, code, remove, rename, replace
+from rllib_migrate.codemods.engine.lists import list_edits
 from rllib_migrate.codemods.engine.splice import Piece, Spliced
 from rllib_migrate.codemods.index.files import Files
+from rllib_migrate.codemods.index.module import Module
 from rllib_migrate.codemods.index.project import Options, Project
 from rllib_migrate.templates import Templates
 
@@ -94,3 +96,13 @@ def test_hiding_entries_changes_no_translation(text):
         assert quick == translated(shadow, changes, skip_nothing=True)
         written += not isinstance(quick, str)
     assert written > 50
+
+
+@pytest.mark.parametrize(
+    ("going", "left"),
+    [("e", "(a, b, c, d)"), ("a", "(b, c, d, e)"), ("bce", "(a, d)"), ("bcde", "(a,)")],
+)
+def test_items_far_from_a_removal_still_count(going, left):
+    module = Module("a.py", "(a, b, c, d, e)")
+    edits = list_edits(module, [remove(module.names[name][0]) for name in going])
+    assert Spliced(module.text, [Piece(*edit[:3]) for edit in edits]).text == left
