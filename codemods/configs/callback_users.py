@@ -2,7 +2,7 @@
 
 import ast
 
-from ..index.project import Project, fact
+from ..index.project import Project, fact, remembered
 from ..index.syntax import last_name, parent
 from .overlays import is_closed
 from .runs import Run, runs, runs_near
@@ -40,17 +40,15 @@ def callers_of_hook(project: Project, parameter: ast.AST) -> list[Run]:
     cls, classes = parent(hook), project.classes
     if not isinstance(cls, ast.ClassDef) or not classes.inherits(cls, *BASES):
         return []
-    known = _callers_by_hook(project)
-    if hook not in known:
-        # The argument may be passed on to the same hook of a base.
-        above = (base for base in classes.own_mro(cls) if classes.member(base, hook.name))
-        known[hook] = users_of(project, classes.descendants(*above))
-    return known[hook]
+    return _callers(project, hook)
 
 
-@fact
-def _callers_by_hook(project: Project) -> dict[ast.AST, list[Run]]:
-    return {}
+@remembered
+def _callers(project: Project, hook: ast.FunctionDef) -> list[Run]:
+    """The argument may be passed on to the same hook of a base."""
+    classes = project.classes
+    above = (base for base in classes.own_mro(parent(hook)) if classes.member(base, hook.name))
+    return users_of(project, classes.descendants(*above))
 
 
 @fact

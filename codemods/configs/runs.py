@@ -168,11 +168,13 @@ def runs(project: Project) -> list[Run]:
 
 def _is_rays(project: Project, owner: ast.expr) -> bool:
     """Whether a name that cannot be followed holds a trial, or is a parameter of an RLlib hook."""
-    name, cls = getattr(owner, "id", None), enclosing(owner, ast.ClassDef)
+    name = getattr(owner, "id", None)
+    cls = enclosing(owner, ast.ClassDef) if name == "self" or name in _HOOK_PARAMETERS else None
+    if cls is None:
+        return name in _TRIALS
     if name == "self":
-        return cls is not None and bool(trainables_of(project, cls))
-    in_hook = cls is not None and project.classes.inherits(cls, "ray.rllib.*")
-    return name in _TRIALS or (in_hook and name in _HOOK_PARAMETERS)
+        return bool(trainables_of(project, cls))
+    return project.classes.inherits(cls, "ray.rllib.*")
 
 
 def _add_handed_back(project: Project, found: list[Run]) -> None:
@@ -243,19 +245,17 @@ def runs_of(project: Project, node: ast.AST) -> list[Run]:
 
 def runs_near(project: Project, node: ast.AST) -> list[Run]:
     """The runs of the node's file, else of the files linked to it by imports, else all."""
-    known, module = _near_by_module(project), module_of(node)
-    if module not in known:
-        known[module] = _near(project, module, runs(project))
-    return of_same_experiment(node, list(known[module]))
+    return of_same_experiment(node, list(_runs_near_module(project, module_of(node))))
 
 
-@fact
-def _near_by_module(project: Project) -> dict[Module, list[Run]]:
-    return {}
+@remembered
+def _runs_near_module(project: Project, module: Module) -> list[Run]:
+    return _near(project, module, runs(project))
 
 
 def _near(project: Project, module: Module, everything: list[Run]) -> list[Run]:
-    return runs_tied_to(project, module, everything) or everything
+    tied = runs_tied_to(project, module, everything) if len(everything) > 1 else []
+    return tied or everything
 
 
 def runs_tied_to(project: Project, module: Module, everything: list[Run]) -> list[Run]:

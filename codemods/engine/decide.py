@@ -44,11 +44,11 @@ class Decision:
 def decide(project: Project, stage: Stage) -> Decision:
     decision, options = Decision(), project.options
     findings: list[Finding] = []
-    rules = all_rules().values()
+    rules = [rule for rule in all_rules().values() if rule.stage is stage]
     for extension in EXTENSIONS:
         extension.before_rules(project)
     for rule in rules:
-        for found in rule.check(project) if rule.stage is stage else ():
+        for found in rule.check(project):
             if isinstance(found, Link):
                 decision.units.join(found.unit)
             else:

@@ -2,7 +2,7 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from .classes import Classes
@@ -26,6 +26,7 @@ from .syntax import (
 Step = Callable[[ast.AST], Iterable[ast.AST] | None]
 
 _MUTATORS = MUTATORS | {"add"}  # Sets count here too.
+_NEVER_LITERAL = {ast.Name, ast.Attribute, ast.Subscript, ast.arg, ast.alias}
 _TARGETS = {ast.Name, ast.Attribute, ast.Subscript, ast.Tuple, ast.List, ast.Starred}
 
 
@@ -44,6 +45,7 @@ class Backward(ABC):
         self._back = Steps(self._sources, self._cycles)
         self._origins_of = Answers(self._origins, self._cycles)
         self._contents_of = Answers(self._contents, self._cycles)
+        self._constant_of = Answers(self._constant, self._cycles)
         self._literal_of = Answers(self._literal, self._cycles)
         self._attribute_of = Answers(self._attribute, self._cycles)
 
@@ -76,20 +78,21 @@ class Backward(ABC):
     def origins_of_all(
         self, nodes: Sequence[ast.AST], through: Step | None = None
     ) -> list[ast.AST]:
-        found: list[ast.AST] = []
+        return [*self._ends_behind(nodes, through)] or [*nodes]
+
+    def _ends_behind(self, nodes: Sequence[ast.AST], through: Step | None) -> Iterator[ast.AST]:
         seen, stack, back = {*nodes}, [*nodes[::-1]], self._back
         while stack:
             current = stack.pop()
             given = through(current) if through else None
             steps = back[current] if given is None else [*given]
             if not steps:
-                found.append(current)
+                yield current
                 continue
             for step in steps if len(steps) == 1 else steps[::-1]:
                 if step not in seen:
                     seen.add(step)
                     stack.append(step)
-        return found or [*nodes]
 
     def sources(self, node: ast.AST) -> list[ast.AST]:
         """One step backwards; empty at an origin."""
@@ -252,8 +255,13 @@ class Backward(ABC):
         """The one literal value that the node can have, or `UNKNOWN`."""
         if type(node) is ast.Constant:
             return node.value
-        first, *others = self.constants(node)
-        return first if not others or all(value == first for value in others) else UNKNOWN
+        return UNKNOWN if node is None else self._constant_of[node]
+
+    def _constant(self, node: ast.AST) -> Any:
+        """Stops at the first origin that differs, as the others may lie in files not yet parsed."""
+        values = map(self._literal_of.__getitem__, self._ends_behind([node], None))
+        first = next(values, UNKNOWN)
+        return first if first is not UNKNOWN and all(v == first for v in values) else UNKNOWN
 
     def constants(self, node: ast.AST | None) -> list[Any]:
         """The value of each origin; lists and dicts count only if nothing else can reach them."""
@@ -264,6 +272,8 @@ class Backward(ABC):
     def _literal(self, origin: Any) -> Any:
         if isinstance(origin, ast.Constant):
             return origin.value
+        if type(origin) in _NEVER_LITERAL:
+            return UNKNOWN
         try:
             value = ast.literal_eval(origin)
         except (ValueError, TypeError, SyntaxError):

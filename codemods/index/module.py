@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -127,8 +127,6 @@ class Module(Parsed):
     @cached_property
     def quote(self) -> str:
         """The quotation mark that the file prefers."""
-        sample = [
-            self.start(node) for nodes in list(self.strings.values())[:40] for node in nodes[:1]
-        ]
+        sample = [self.start(nodes[0]) for nodes in islice(self.strings.values(), 40)]
         marks = [self.text[at] for at in sample if self.text[at : at + 3] != '"""']
         return "'" if marks.count("'") > marks.count('"') else '"'

@@ -24,7 +24,7 @@ def agents_leave_at_once(project: Project) -> Iterator[Finding]:
     one that was missing, and counted the agent as terminated. The new stack stops with an error.
     """
     calls = project.calls_to(*PETTING_ZOO_WRAPPERS)
-    games = petting_zoo_games(project) if calls and project.files.candidates("AECEnv") else ()
+    games = petting_zoo_games(project) if calls else ()
     exits = [target for cls in games for target in _common_exits(project, cls)]
     runs = dict.fromkeys(run for call in calls if exits for run in runs_near(project, call))
 

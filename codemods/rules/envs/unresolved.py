@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from ...engine.findings import Finding, Stage, manual, rule
 from ...index.project import Project
-from ...index.syntax import returns
+from ...index.syntax import module_of, returns
 from .kinds import has_other_base
 from .old_api import old_classes, own_method
 from .reach import reach
@@ -58,9 +58,24 @@ def environment_left(project: Project) -> Iterator[Finding]:
 
 
 def petting_zoo_games(project: Project) -> list[ast.ClassDef]:
-    classes = (node for node in reach(project).code if isinstance(node, ast.ClassDef))
+    code = reach(project).code if _may_define_a_game(project) else ()
+    classes = (node for node in code if isinstance(node, ast.ClassDef))
     found = (cls for cls in classes if project.classes.inherits(cls, "pettingzoo.*"))
     return sorted(found, key=lambda cls: (cls.name, cls.lineno))
+
+
+def _may_define_a_game(project: Project) -> bool:
+    """A filter. Most projects only import games, and need not work out `reach` in stage two."""
+    files = project.files
+    paths = sorted(files.importing("pettingzoo"))
+    for module in (module for path in paths for module in files.modules([path])):
+        classes, aliases = module.nodes(ast.ClassDef), module.imports.get("pettingzoo", ())
+        readers = (node for alias in aliases for node in project.names.references(alias))
+        if any(project.classes.inherits(cls, "pettingzoo.*") for cls in classes) or any(
+            module_of(node) is not module for node in readers
+        ):
+            return True
+    return files.skips_nothing
 
 
 def _is_old(project: Project, cls: ast.ClassDef) -> bool:

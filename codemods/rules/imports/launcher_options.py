@@ -74,6 +74,8 @@ def launcher_option(project: Project) -> Iterator[Finding]:
                 yield automatic(given.name, f"`{given.key}` is now `{new}`.", [given.renamed(new)])
     for launcher in dict.fromkeys([*DROPPED, *GONE]):
         for given in all_arguments(project, launcher):
+            if given.key not in (*DROPPED.get(launcher, ()), *GONE.get(launcher, ())):
+                continue
             is_off = project.flow.constant(given.value) in (None, False)
             if given.key == "local_mode" and is_off:
                 continue  # Ray still accepts that.
