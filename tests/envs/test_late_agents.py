@@ -96,6 +96,12 @@ def test_no_step_is_lost_at_the_end_of_a_fragment(legs, length, tmp_path):
     assert found == old_episode(done.before, tmp_path)
 
 
+@pytest.mark.parametrize("listed", ["self._agent_ids = set(LEGS)", "pass"])
+def test_a_note_names_the_first_ray_that_survives_a_cut_at_a_handover(listed):
+    said = [r.message for r in relay(HANDOVER, listed=listed).reports if r.code == "RM166"]
+    assert any("Ray 2.58" in message for message in said)
+
+
 def test_a_horizon_in_the_step_of_a_handover_keeps_the_last_reward(tmp_path):
     done = relay(HANDOVER, extra="config.rollouts(horizon=2)")
     with loaded_config(done.files, tmp_path) as config:

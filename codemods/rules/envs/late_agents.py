@@ -3,11 +3,11 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.runs import Run, runs_near
-from ...engine.findings import Finding, Stage, manual, rule
+from ...engine.findings import Finding, Stage, manual, note, rule
 from ...index.project import Project
 from ...index.syntax import parent
 from .attributes import members
-from .creators import adapt, can_wrap
+from .creators import adapt, can_wrap, creators_of
 from .end_flags import additions, may_outlast_agents
 from .kinds import is_multi_agent, trace
 from .reach import handed_over, runs_using
@@ -15,6 +15,10 @@ from .tables import PETTING_ZOO_WRAPPERS
 from .unresolved import petting_zoo_games
 
 _MESSAGE = "An episode still lasts until the environment sets `__all__`."
+_RECENT_RAY = (
+    "If agents join after all others are done, use Ray 2.58 or later. Earlier releases raise a "
+    "`KeyError` when such a handover falls on the end of a fragment."
+)
 _ADVICE = (
     "The new stack ends an episode once all agents so far are done, whatever `__all__` says. If "
     "this environment can go on after that, report the last agent's end only after the next has "
@@ -88,5 +92,7 @@ def _kept_going(run: Run, cls: ast.ClassDef) -> Iterator[Finding]:
 
     if can_wrap(project, run):
         yield from adapt(project, run, "observed_steps", _MESSAGE, may_build_it)
+        if any(map(may_build_it, creators_of(project, run) or ())):
+            yield note(cls, _RECENT_RAY, [run.anchor])
     elif run.multi_agent:
         yield manual(cls, _ADVICE, [run.anchor])
