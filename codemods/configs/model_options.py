@@ -1,6 +1,7 @@
 """The old model options that each policy ends up with."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -98,7 +99,7 @@ class Variant:
     role: Literal["model", "policy", "q"] = "model"
 
     @cached_method
-    def entries(self, key: str) -> list[Entry]:
+    def entries(self, key: str) -> Sequence[Entry]:
         found: list[Entry] = []
         for layer in reversed(self.layers):
             found += (own := layer.entries(key))

@@ -1,7 +1,7 @@
 """Findings that drop, move or state a setting, or say why that cannot be done."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..engine.edits import quoted
@@ -22,7 +22,7 @@ def movable_runs(project: Project) -> list[Run]:
 
 
 @remembered
-def constants(project: Project, value: ast.AST) -> list[Any]:
+def constants(project: Project, value: ast.AST) -> Sequence[Any]:
     """Each literal that a value can be, over all branches and choices of a search space."""
     return [project.flow.constant(origin) for origin in tracer(project).values(value)]
 

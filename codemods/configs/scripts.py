@@ -1,7 +1,7 @@
 """Opponents that do not learn: RLlib's random policy, and Policy classes that only pick actions."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..engine.edits import block
 from ..index.project import Project, remembered
@@ -50,7 +50,7 @@ def untrained_class(project: Project, policy: Policy) -> str:
 
 
 @remembered
-def scripts_of(project: Project, policy: Policy) -> list[ast.ClassDef]:
+def scripts_of(project: Project, policy: Policy) -> Sequence[ast.ClassDef]:
     """The classes that the policy can have, if a module can play each of them exactly."""
     classes = policy_subclasses(project, policy)
     return [] if any(any(obstacles(project, cls)) for cls in classes) else classes

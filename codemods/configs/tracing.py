@@ -1,12 +1,13 @@
 """Follows a config back to where it is made, then forwards to all that writes or reads it.
 
+from collections.abc import Sequence
 Going backwards only from the seeds and from what is merged in keeps out other values that merely
 pass through the same helper.
 """
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..index.caching import cached_method
 from ..index.project import Project, fact
@@ -156,7 +157,7 @@ class Tracer:
         return [found for owner in line for found in map(self_parameter, owner.body) if found]
 
     @cached_method
-    def merged_in(self, node: ast.AST) -> list[ast.expr]:
+    def merged_in(self, node: ast.AST) -> Sequence[ast.expr]:
         """The inputs of a merge, the base first."""
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
             return [node.left, node.right]

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from ...templates import Templates
+from ..index.syntax import first_line
 from .superseded import SUPERSEDED
 
 BLOCKS_MODULE = "rl_blocks"
@@ -75,7 +76,7 @@ def _definitions(statements: list[ast.stmt]) -> dict[str, range]:
     """The lines of each, from 0."""
     found = {}
     for node in statements:
-        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        first = first_line(node)
         for part in getattr(node, "targets", [node]):
             if name := getattr(part, "name", None) or getattr(part, "id", None):
                 found[name] = range(first - 1, node.end_lineno or first)

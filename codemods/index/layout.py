@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 # A project folder that is called `ray` or `gym` does not stand in for the library.
@@ -49,7 +49,7 @@ class Layout:
             return path
         return path if (path := f"{stem}.py") in self._paths else None
 
-    def stems(self, dotted: str, importer: str, level: int) -> list[Stem]:
+    def stems(self, dotted: str, importer: str, level: int) -> Sequence[Stem]:
         """Where the module may be, likeliest first."""
         return self._stems_from(dotted, importer[: importer.rfind("/") + 1], level)
 

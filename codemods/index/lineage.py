@@ -19,6 +19,8 @@ def lineage(texts: Texts, path: str, name: str) -> Lineage | None:
         outline, (word, dot, _) = texts.outline(path), dotted.partition(".")
         imports = outline.imports_of(word)
         steps: list[tuple[str, str]] = []
+        if outline.assigns(word):
+            return None
         if word in outline.defined:
             if (bases := outline.defined[word]) is None or dot or imports:
                 return None

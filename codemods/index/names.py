@@ -149,7 +149,7 @@ class Names:
         if kind is ast.Name and type(node.ctx) is ast.Store:
             return self._assigned(node)
         if targets := self.targets(node):
-            return self.qualified(targets[0]) if len(targets) == 1 else self._agreed(targets)
+            return self._agreed(targets)
         if kind is ast.Name and node.id not in _BUILTINS:
             for star in module_of(node).stars:
                 if (name := imported_name(star)).startswith(("ray.", "gym")):

@@ -87,6 +87,10 @@ class Outline:
             elif _LAST_ON_LINE.match(text, end):
                 yield from _ASSIGNED.findall(text[max(0, at - _LONG_LINE) : at])
 
+    def assigns(self, word: str) -> bool:
+        """Whether a top-level line starts by assigning to the name."""
+        return f"\n{word} =" in self._text or f"\n{word}=" in self._text
+
     def reads(self, attribute: str) -> bool:
         """Whether the word follows a dot."""
         return attribute in self._attributes

@@ -13,6 +13,7 @@ from typing import Any
 from .module import Module
 from .parsed import parse
 from .source import LINE_END
+from .syntax import first_line
 
 Span = tuple[int, int]
 
@@ -28,7 +29,7 @@ def reparsed(old: Module, text: str, edited: Sequence[Span], written: Sequence[S
     lines, parts, done = list(range(len(old.line_starts) + 1)), [], 0
     waiting: dict[int, list[ast.stmt]] = {}
     for count, run in _runs(old.tree.body, touched):
-        (growth, shift), first, last = growths[count], _first_line(run[0]), run[-1].end_lineno
+        (growth, shift), first, last = growths[count], first_line(run[0]), run[-1].end_lineno
         start, end = old.span(run[0])[0] + growth, old.end(run[-1]) + growth
         if end - start > 1:
             lines[first : last + 1] = range(first + shift, last + shift + 1)
@@ -49,17 +50,12 @@ def reparsed(old: Module, text: str, edited: Sequence[Span], written: Sequence[S
     return Module(old.path, text, tree)
 
 
-def _first_line(statement: Any) -> int:
-    decorators = getattr(statement, "decorator_list", None)
-    return decorators[0].lineno if decorators else statement.lineno
-
-
 def _runs(block: list[ast.stmt], touched: list[Span]) -> Iterator[tuple[int, list[Any]]]:
     """Each with the number of edits before it."""
     ends = [last for _, last in touched]
 
     def edits_before(statement: Any) -> int | None:
-        count = bisect_left(ends, _first_line(statement))
+        count = bisect_left(ends, first_line(statement))
         return count if count == len(ends) or touched[count][0] > statement.end_lineno else None
 
     def within(block: list[ast.stmt]) -> Iterator[tuple[int, list[Any]]]:

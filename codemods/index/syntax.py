@@ -46,6 +46,12 @@ def within(node: ast.AST, outer: ast.AST) -> bool:
     return step is outer
 
 
+def first_line(node: Any) -> int:
+    """With its decorators."""
+    decorators = getattr(node, "decorator_list", None)
+    return decorators[0].lineno if decorators else node.lineno
+
+
 def on_lines_of(statement: Any, nodes: list[N]) -> list[N]:
     """The part of one of a module's tables that stands in a statement, decorators aside."""
     first = bisect_left(nodes, statement.lineno, key=line_of)

@@ -50,3 +50,12 @@ def test_a_file_that_imports_everything_from_ray_can_be_held_whole():
     texts = {"a.py": "from ray.tune import *\nrun()", "b.py": "import a\nprint(2 * 3)"}
     project = Project(Files(texts), Options(), Templates())
     assert len(project.calls_to("ray.tune.run")) == 1
+
+
+def test_an_import_that_an_edit_adds_is_found_once_the_importers_are_forgotten():
+    files = Files({**HOME, "use.py": "pass\n"})
+    assert files.importers.of("pkg/nets.py", "Net") == set()
+    files.source("use.py")
+    files.replace("use.py", new := "from pkg.nets import Net\n", [(0, 5)], [(0, len(new))])
+    files.forget_importers()
+    assert files.importers.of("pkg/nets.py", "Net") == {"use.py"}

@@ -28,9 +28,8 @@ def tensorflow_config(project: Project) -> Iterator[Finding]:
             message = f"This config can use `{names[0]}`, a TensorFlow model. Port it to torch."
             yield blocker(run, entries[0].name if entries else run.where, message)
         for entry in entries:
-            values = constants(project, entry.value)
-            values += (v for o in project.flow.origins(entry.value) for v in option_values(o))
-            if any(value in _TENSORFLOW for value in values):
+            options = (v for o in project.flow.origins(entry.value) for v in option_values(o))
+            if any(value in _TENSORFLOW for value in (*constants(project, entry.value), *options)):
                 changes = [replace(entry.value, quoted("torch", entry.value))]
                 yield automatic(
                     entry.name, "The new stack runs only on torch.", changes, [run.anchor]

@@ -10,7 +10,17 @@ from ...index.imports import imported_name
 from ...index.module import Module
 from ...index.project import Project, remembered
 from ...index.scopes import binders_of
-from ...index.syntax import argument, call_of, dotted, is_read, line_of, module_of, parent, within
+from ...index.syntax import (
+    argument,
+    call_of,
+    dotted,
+    first_line,
+    is_read,
+    line_of,
+    module_of,
+    parent,
+    within,
+)
 from ...index.walk import bound_name
 from .kinds import MAKE, is_env, is_other_class, registered_as
 
@@ -60,10 +70,10 @@ def _leads_in(project: Project, part: ast.AST) -> list[ast.Name]:
     if type(part) is ast.Constant:
         return []
     leads = _leads(project, module_of(part))
-    first = min(map(line_of, [part, *getattr(part, "decorator_list", ())]))
-    last = getattr(part, "end_lineno")  # noqa: B009
+    first, last = first_line(part), getattr(part, "end_lineno")  # noqa: B009
     near = leads[bisect_left(leads, first, key=line_of) : bisect_right(leads, last, key=line_of)]
-    return [name for name in near if within(name, part)]
+    owns_lines = type(part) in (ast.FunctionDef, ast.ClassDef)
+    return near if owns_lines else [name for name in near if within(name, part)]
 
 
 @remembered

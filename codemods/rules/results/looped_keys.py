@@ -1,7 +1,7 @@
 """Follows an old key into a dict, however it gets there, and out through a loop over the dict."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...index.project import Project, remembered
 from ...index.syntax import call_of, is_read, last_name, parent, unpacked_in
@@ -10,7 +10,7 @@ _DICT_COPIES = ("copy", "deepcopy", "dict", "merge_dicts")
 
 
 @remembered
-def dict_uses(project: Project, origin: ast.AST) -> list[ast.AST]:
+def dict_uses(project: Project, origin: ast.AST) -> Sequence[ast.AST]:
     """Where a dict goes, also as a copy or as a part of another."""
 
     def merged_into(part: ast.AST) -> list[ast.AST]:
