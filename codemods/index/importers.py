@@ -47,14 +47,15 @@ class Importers:
         """The importers of a file, and of each file that imports `*` of it."""
         by_name: dict[str, list[str]] = {}
         of_module: dict[str, None] = {}
-        queue = [home]
+        queue, seen = [home], {home}
         for target in queue:
             for path, taken, holds_module in *self._direct(target), *self._indirect(target):
                 for name in taken:
                     by_name.setdefault(name, []).append(path)
                 if holds_module:
                     of_module[path] = None
-                if "*" in taken and path not in queue:
+                if "*" in taken and path not in seen:
+                    seen.add(path)
                     queue.append(path)
         return _Readers(by_name, list(of_module))
 

@@ -19,7 +19,7 @@ def lineage(texts: Texts, path: str, name: str) -> Lineage | None:
         outline, (word, dot, _) = texts.outline(path), dotted.partition(".")
         imports = outline.imports_of(word)
         steps: list[tuple[str, str]] = []
-        if outline.assigns(word):
+        if word in outline.assigned:
             return None
         if word in outline.defined:
             if (bases := outline.defined[word]) is None or dot or imports:

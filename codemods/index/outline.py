@@ -12,6 +12,7 @@ _IMPORTED_AS = re.compile(r" +as +(\w+)")
 _LAST_ON_LINE = re.compile(r"[ \t]*(?:[#\r\n]|\Z)")
 _ASSIGNED = re.compile(r"\b(\w+) *= *(?:\w+\.)*\Z")
 _LONG_LINE = 200
+_VARIABLE = re.compile(r"\n(\w+) *=")
 _DEFINITION = re.compile(r"\n(class|def) (\w+)(?: *(?:\(([\w.,\[\]\s]*)\))? *(:))?")
 
 Import = tuple[str | None, str]
@@ -87,9 +88,10 @@ class Outline:
             elif _LAST_ON_LINE.match(text, end):
                 yield from _ASSIGNED.findall(text[max(0, at - _LONG_LINE) : at])
 
-    def assigns(self, word: str) -> bool:
-        """Whether a top-level line starts by assigning to the name."""
-        return f"\n{word} =" in self._text or f"\n{word}=" in self._text
+    @cached_property
+    def assigned(self) -> set[str]:
+        """Some of its top-level variables."""
+        return set(_VARIABLE.findall("\n" + self._text))
 
     def reads(self, attribute: str) -> bool:
         """Whether the word follows a dot."""

@@ -120,9 +120,10 @@ def reads(binder: Any) -> list[ast.Name]:
     if index is None:
         index = module.readers[scope, name] = {}
         namesakes: list[Any] = module.names.get(name, [])
+        only = scope and len(binders := binders_in(scope, name)) == 1 and binders
         for node in on_lines_of(scope, namesakes) if scope else namesakes:
             if type(node.ctx) is not ast.Store or type(node.parent) is ast.AugAssign:
-                for definition in definitions(node):
+                for definition in only if only and node.scope is scope else definitions(node):
                     index.setdefault(definition, []).append(node)
     return index.get(binder, [])
 

@@ -219,17 +219,20 @@ def _environment(project: Project, node: ast.AST, found: Traced) -> list[ast.AST
         return []
     if not isinstance(node, ast.Call):
         return None
-    inner = list[ast.AST](filter(None, [argument(node, 0, "env")]))
-    if project.names.matches(node.func, *MAKE):
+    library = project.names.qualified(node.func)
+    if library and fits(library, MAKE):
         found.makes.append(node)
         found.classes += registered_as(project, argument(node, 0, "id"))
         found.wrapped = True
         return []
-    if project.names.matches(node.func, *_WRAPPERS):
+    inner: list[ast.AST] = [given] if (given := argument(node, 0, "env")) else []
+    if library and fits(library, _WRAPPERS):
         found.wrapped = True
         return inner
     if last_name(node) in ("deepcopy", "with_agent_groups") and not flow.callees(node):
         return inner if last_name(node) == "deepcopy" else [getattr(node.func, "value", node)]
+    if library:
+        return None
     classes = [o for o in flow.origins(node.func) if isinstance(o, ast.ClassDef)]
     classes = [cls for cls in classes if is_env(project, cls)]
     found.classes += classes
