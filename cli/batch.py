@@ -18,9 +18,6 @@ from .terminal import ticking, with_progress
 
 Job = Callable[[Project], Outcome]
 
-_MOST_BLOCKS = 1_400_000
-"""Objects, about 140 MB of them, past which a worker takes no further project."""
-
 
 def _cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
@@ -41,12 +38,14 @@ def _work(job: Job, pipe: Any) -> None:
     from multiprocessing import parent_process
     from multiprocessing.connection import wait
 
+    from ..codemods.engine import plan
+
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
     has_room, orphaned = True, getattr(parent_process(), "sentinel")  # noqa: B009
     while has_room and orphaned not in wait([pipe, orphaned]):
         outcome = job(pipe.recv())
-        has_room = sys.getallocatedblocks() < _MOST_BLOCKS
+        has_room = sys.getallocatedblocks() < plan.MOST_BLOCKS
         pipe.send((outcome, has_room))
 
 

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..codemods.engine import problems
+from ..codemods.engine.analysis import Group, Report, RewriteError
 from ..codemods.engine.decide import SelectionError
-from ..codemods.engine.plan import Group, Plan, Report, RewriteError
+from ..codemods.engine.plan import Plan
 from ..codemods.index.project import Options
 from ..templates import TemplateError
 from .errors import Failure, describe

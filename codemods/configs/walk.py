@@ -1,6 +1,7 @@
 """One walk of the tracer over a value: back to its origins, then forwards from each step."""
 
 import ast
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..index.scopes import definitions
@@ -50,7 +51,7 @@ class Walk:
             self._builders[node] = builder
             self.found.nodes.append(node)
 
-    def _overlays(self, nodes: list[ast.expr]) -> list[tuple[ast.AST, bool]]:
+    def _overlays(self, nodes: Sequence[ast.expr]) -> list[tuple[ast.AST, bool]]:
         """Notes what is merged in, and gives the steps into it."""
         self.found.overlays += nodes
         return [(node, True) for node in nodes] if self._enters_overlays else []

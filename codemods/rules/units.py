@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator
 
+from ..engine.analysis import HELD, RELATED, STALE_TODO
 from ..engine.decide import OPEN_GAP, UNPARSED_NEIGHBOUR
 from ..engine.findings import Finding, Stage, manual, rule
 from ..engine.markers import gap_text
-from ..engine.plan import HELD, RELATED, STALE_TODO
 from ..index.project import Project
 
 

@@ -17,7 +17,7 @@ def process_id(project):
 
 def outcomes(monkeypatch, names, most_blocks):
     monkeypatch.setattr(batch, "_cores", lambda: 2)
-    monkeypatch.setattr(batch, "_MOST_BLOCKS", most_blocks)
+    monkeypatch.setattr("rllib_migrate.codemods.engine.plan.MOST_BLOCKS", most_blocks)
     found = batch._in_processes(process_id, [Project(Path(name)) for name in names])
     return {outcome.projects[0].name: outcome for outcome in found}
 

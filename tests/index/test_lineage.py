@@ -65,6 +65,5 @@ def test_only_a_class_that_is_no_environment_is_passed_over(part, base, is_conve
     plan = Plan(texts, Options())
     assert plan.reports == Plan(texts, Options(skip_nothing=True)).reports
     assert ("part.py" in plan.render()) == is_converted
-    assert (
-        "part.py" in plan._project.files.changed.keys() | plan._project.files._sources
-    ) == is_converted
+    files = plan._analysis._project.files
+    assert ("part.py" in {*files.changed, *files._sources}) == is_converted
