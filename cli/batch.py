@@ -1,13 +1,15 @@
 """Plans several projects, on all cores."""
 
 import gc
+import math
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from .errors import Failure
@@ -18,6 +20,10 @@ from .terminal import ticking, with_progress
 
 Job = Callable[[Project], Outcome]
 
+_MOST_BLOCKS = 2_000_000
+"""Objects, about 200 MB of them. A worker takes no further project that may bring it past that."""
+_BLOCKS_PER_BYTE = 0.7
+
 
 def _cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
@@ -25,28 +31,27 @@ def _cores() -> int:
 
 
 def _size(project: Project) -> int:
-    """A quick guess at the work."""
+    """A quick guess at the work: the bytes of code and configs."""
     size = 0
-    for _, folders, files in islice(os.walk(project.folder), 300 if project.recurse else 1):
+    for folder, folders, files in islice(os.walk(project.folder), 300 if project.recurse else 1):
         folders[:] = [name for name in folders if not is_foreign(name)]
-        size += sum(name.endswith((".py", ".yaml")) for name in files)
+        for name in files:
+            if name.endswith((".py", ".yaml", ".yml")):
+                with suppress(OSError):  # Reported when the project is read.
+                    size += os.lstat(os.path.join(folder, name)).st_size
     return size
 
 
 def _work(job: Job, pipe: Any) -> None:
-    """Takes projects until it has grown: ending a process frees syntax trees faster than `gc`."""
+    """Frees nothing: ending a process is a faster way to be rid of syntax trees than `gc`."""
     from multiprocessing import parent_process
     from multiprocessing.connection import wait
 
-    from ..codemods.engine import plan
-
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
-    has_room, orphaned = True, getattr(parent_process(), "sentinel")  # noqa: B009
-    while has_room and orphaned not in wait([pipe, orphaned]):
-        outcome = job(pipe.recv())
-        has_room = sys.getallocatedblocks() < plan.MOST_BLOCKS
-        pipe.send((outcome, has_room))
+    orphaned = getattr(parent_process(), "sentinel")  # noqa: B009
+    while orphaned not in wait([pipe, orphaned]):
+        pipe.send((job(pipe.recv()), sys.getallocatedblocks()))
 
 
 def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
@@ -56,11 +61,13 @@ def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
     from .planning import failed
 
     context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
-    waiting, running = sorted(projects, key=_size), {}  # The largest must not start last.
+    # The largest must not start last.
+    waiting = sorted(((_size(project), project) for project in projects), key=itemgetter(0))
+    running = {}
 
     def hand_over(pipe: Any, process: Any) -> None:
-        running[pipe] = process, waiting[-1]
-        pipe.send(waiting.pop())
+        running[pipe] = process, (project := waiting.pop()[1])
+        pipe.send(project)
 
     try:
         while waiting or running:
@@ -73,11 +80,11 @@ def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
             for pipe in list[Any](wait(running)):
                 process, project = running[pipe]
                 try:
-                    outcome, has_room = pipe.recv()
+                    outcome, blocks = pipe.recv()
                 except (EOFError, ConnectionError):
                     failure = Failure("the process that examined it died; out of memory?")
-                    outcome, has_room = failed(project, failure), False
-                if has_room and waiting:
+                    outcome, blocks = failed(project, failure), math.inf
+                if waiting and blocks + waiting[-1][0] * _BLOCKS_PER_BYTE < _MOST_BLOCKS:
                     hand_over(pipe, process)
                 else:
                     process.kill()

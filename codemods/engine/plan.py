@@ -14,7 +14,7 @@ from .problems import Problem
 
 _MOST_ROUNDS = 4
 _RECURSION_LIMIT = 4_000
-MOST_BLOCKS = 1_400_000
+_MOST_BLOCKS = 1_400_000
 """Objects, about 140 MB of them, on top of which no further analysis starts."""
 
 
@@ -73,7 +73,7 @@ class Plan:
 
     def _make_room(self) -> None:
         """Frees the syntax trees of this plan and of earlier rounds, if they have grown large."""
-        if sys.getallocatedblocks() > MOST_BLOCKS:
+        if sys.getallocatedblocks() > _MOST_BLOCKS:
             self._finish(path for group in self.groups for path in group.paths)
             self._analysis = None
             gc.collect()

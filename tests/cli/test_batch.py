@@ -17,7 +17,7 @@ def process_id(project):
 
 def outcomes(monkeypatch, names, most_blocks):
     monkeypatch.setattr(batch, "_cores", lambda: 2)
-    monkeypatch.setattr("rllib_migrate.codemods.engine.plan.MOST_BLOCKS", most_blocks)
+    monkeypatch.setattr(batch, "_MOST_BLOCKS", most_blocks)
     found = batch._in_processes(process_id, [Project(Path(name)) for name in names])
     return {outcome.projects[0].name: outcome for outcome in found}
 
@@ -34,3 +34,10 @@ def test_a_dead_worker_costs_only_its_own_project(monkeypatch):
     assert len(found) == 5
     assert [name for name, outcome in found.items() if outcome.aborted] == ["fatal"]
     assert "died" in found["fatal"].problems[0].message
+
+
+def test_a_project_that_may_not_fit_gets_a_fresh_worker(monkeypatch):
+    monkeypatch.setattr(batch, "_size", lambda project: 10**13 * project.folder.name.isupper())
+    found = outcomes(monkeypatch, "ABCde", 10**12)
+    assert len({found[name].files for name in "ABC"}) == 3
+    assert {found[name].files for name in "de"} <= {found[name].files for name in "ABC"}

@@ -17,10 +17,10 @@ TEXTS = {"a.py": CONFIG, "b.py": CONFIG}
 
 
 def test_freed_trees_change_no_result(monkeypatch):
-    monkeypatch.setattr(planning, "MOST_BLOCKS", 10**12)
+    monkeypatch.setattr(planning, "_MOST_BLOCKS", 10**12)
     roomy = Plan(TEXTS, Options(partial=True))
     expected = [roomy.render([group]) for group in roomy.groups]
-    monkeypatch.setattr(planning, "MOST_BLOCKS", 0)
+    monkeypatch.setattr(planning, "_MOST_BLOCKS", 0)
     tight = Plan(TEXTS, Options(partial=True))
     tree = weakref.ref(tight._analysis._project.files.source("a.py").tree)
     assert [tight.render([group]) for group in tight.groups] == expected
@@ -37,7 +37,7 @@ def test_a_fault_in_a_file_that_is_not_asked_for_stops_nothing(monkeypatch):
         return final(analysis, path)
 
     monkeypatch.setattr(Analysis, "final", failing)
-    monkeypatch.setattr(planning, "MOST_BLOCKS", 0)
+    monkeypatch.setattr(planning, "_MOST_BLOCKS", 0)
     plan = Plan(TEXTS, Options(partial=True))
     assert plan.render(plan.groups[:1]).keys() & TEXTS == {"a.py"}
     with pytest.raises(RewriteError):
