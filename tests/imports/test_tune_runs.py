@@ -124,3 +124,24 @@ def test_members_of_an_owner_that_may_not_be_tunes_are_reported(text):
 def test_evidence_of_tune(text, old, new):
     text = f"from ray import tune\n{text}"
     assert migrate(text.replace("OLD", old)).text == text.replace("OLD", new)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_tunes"),
+    [
+        ("print(trial.logdir)", True),
+        ("for trial in trials:\n            print(trial.logdir)", True),
+        ("self.show(trial)\n    def show(self, trial):\n        print(trial.logdir)", True),
+        ("for trial in other.jobs():\n            print(trial.logdir)", False),
+        ("trial = other.Job()\n        print(trial.logdir)", False),
+        ("self.show(other.Job())\n    def show(self, trial):\n        print(trial.logdir)", False),
+        ("pass\n    def show(self, trial):\n        print(trial.logdir)", False),
+    ],
+)
+def test_only_the_trial_that_tune_gives_a_callback_is_rewritten(body, is_tunes):
+    done = migrate(
+        "import other\nfrom ray import tune\nclass Watch(tune.Callback):\n"
+        f"    def on_trial_start(self, iteration, trials, trial, **info):\n        {body}\n"
+    )
+    assert ("print(trial.local_path)" in done.text) == is_tunes
+    assert done.codes("manual") == ([] if is_tunes else ["RM135"])

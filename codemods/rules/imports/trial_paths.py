@@ -23,6 +23,7 @@ _LISTER = "get_trial_checkpoints_paths"
 _OF_ANALYSIS = (_LISTER, "best_logdir", "get_best_logdir")
 _CHECKPOINTS = ("get_best_checkpoint", "get_last_checkpoint")
 _TRIALS = ("get_best_trial", "best_trial", "trials")
+_HOOKS = ("on_", "log_trial_")
 
 
 @rule(
@@ -44,7 +45,7 @@ def trial_paths(project: Project) -> Iterator[Finding]:
             changes = _changes(project, node) if is_read(node) and not is_generated(node) else []
             if not changes:
                 continue
-            if is_from_tune(project, node.value) or _is_running_trial(project, node.value):
+            if is_from_tune(project, node.value) or _is_given_to_hook(project, node.value):
                 yield automatic(node, "Tune now gives this path in another way.", changes)
             elif not _may_be_own(project, node):
                 message = (
@@ -75,7 +76,7 @@ def _changes(project: Project, node: ast.Attribute) -> list[Change]:
         is_path = getattr(outer, "attr", None) in ("value", "dir_or_data")
         is_path = is_path and _comes_from(project, node.value, _TRIALS)
         return [rename(outer, "path")] if is_path else []
-    if node.attr == "logdir" and _is_running_trial(project, node.value):
+    if node.attr == "logdir" and _may_be_running_trial(project, node.value):
         return [rename(node, "local_path")]
     if node.attr in ("logdir", "log_dir"):
         sources = _TRIALS if node.attr == "logdir" else ("get_best_result",)
@@ -96,12 +97,28 @@ def _changes(project: Project, node: ast.Attribute) -> list[Change]:
     return [replace(call, f"{block('trial_checkpoints', _LISTER)}({given})")]
 
 
-def _is_running_trial(project: Project, node: ast.AST) -> bool:
-    """As Tune's callbacks get it."""
+def _may_be_running_trial(project: Project, node: ast.AST) -> bool:
+    return is_name(node, "trial") and _in_callback(project, node)
+
+
+def _in_callback(project: Project, node: ast.AST) -> bool:
     cls = enclosing(node, ast.ClassDef)
-    return bool(
-        is_name(node, "trial") and cls and project.classes.inherits(cls, "ray.tune.*Callback")
-    )
+    return bool(cls and project.classes.inherits(cls, "ray.tune.*Callback"))
+
+
+def _is_given_to_hook(project: Project, node: ast.AST, parameter: str = "trial") -> bool:
+    """Whether every origin is a trial that Tune hands to a callback."""
+
+    def is_given(origin: ast.AST) -> bool:
+        loop = parent(origin)
+        if isinstance(loop, ast.For | ast.comprehension) and loop.target is origin:
+            return parameter == "trial" and _is_given_to_hook(project, loop.iter, "trials")
+        if not (isinstance(origin, ast.arg) and origin.arg == parameter):
+            return False
+        hook = parent(parent(origin))
+        return getattr(hook, "name", "").startswith(_HOOKS) and _in_callback(project, hook)
+
+    return all(map(is_given, project.flow.origins(node)))
 
 
 def _comes_from(project: Project, node: ast.AST, sources: tuple[str, ...]) -> bool:
