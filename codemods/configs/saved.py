@@ -26,7 +26,8 @@ def saved_configs(project: Project) -> list[ast.Call]:
             if last_name(parent(load)) != SAVED and _opens_params(project, load):
                 for config in (configs := _saved_from(project, load)):
                     tracer(project).connect(config, load)
-                found += [load] * bool(configs)
+                if configs:
+                    found.append(load)
     return found
 
 

@@ -114,7 +114,7 @@ class Settings:
         return [entry for entry in self.entries if entry.setting in settings]
 
     def reads_of(self, *settings: str) -> list[Read]:
-        return [read for read in self.reads if canonical(read.key) in settings]
+        return [read for read in self.reads if read.setting in settings]
 
     @property
     def unseen(self) -> list[ast.AST]:

@@ -23,6 +23,7 @@ from ..index.syntax import (
     parent,
     statement_of,
     text_of,
+    unpacked_in,
 )
 from .age import default_of_algorithm
 from .algorithms import KEPT
@@ -84,8 +85,7 @@ def _shallow_copies(node: ast.AST) -> list[ast.AST]:
     if isinstance(outer, ast.Attribute):
         return [*filter(None, [call_of(outer)])] if outer.attr == "copy" else []
     is_copied = isinstance(outer, ast.Call) and last_name(outer) == "copy"
-    is_copied |= (None, node) in (dict_items(outer) or ())
-    return [outer] if is_copied else []
+    return [outer] if is_copied or node in unpacked_in(outer) else []
 
 
 def _changes(held: ast.AST) -> Iterator[tuple[str | None, ast.expr, ast.AST]]:

@@ -1,6 +1,5 @@
 """Follows a config back to where it is made, then forwards to all that writes or reads it.
 
-from collections.abc import Sequence
 Going backwards only from the seeds and from what is merged in keeps out other values that merely
 pass through the same helper.
 """

@@ -147,7 +147,8 @@ class Walk:
         if node in self.found.searched:
             return
         if type(node) is ast.Call and last_name(node) in ("copy", "deepcopy"):
-            self.found.forks += [node] * tracer.is_shared(node)
+            if tracer.is_shared(node):
+                self.found.forks.append(node)
         consumer = parent(outer) if type(outer) is ast.keyword else outer
         if type(consumer) in _MERGING and node in (inputs := tracer.merged_in(consumer)):
             # Such a helper may change its first argument; its insides are not about one config.

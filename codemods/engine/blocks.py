@@ -41,9 +41,9 @@ def assemble(names: Iterable[str], templates: Templates, existing: str | None = 
                 add(statement.module or "")
         imports.update(_imports(head))
         renewed.update((defined[n], [text[at] for at in own[n]]) for n in outdated)
-        first_line = (head[-1].end_lineno or 0) if head else 0
+        start = (head[-1].end_lineno or 0) if head else 0
         known = {at for n in own if n in defined for at in own[n]}
-        body = "\n".join(text[at] for at in range(first_line, len(text)) if at not in known)
+        body = "\n".join(text[at] for at in range(start, len(text)) if at not in known)
         added[name] = re.sub("\n{4,}", "\n\n\n", body).strip("\n")
 
     for name in sorted(names):

@@ -125,6 +125,12 @@ def add_item(container: ast.AST, text: str) -> Addition:
     return Addition(container, text)
 
 
+def decorate(definition: ast.ClassDef, decorator: str) -> Edit:
+    """Goes below the decorators that it already has."""
+    start = module_of(definition).start(definition)
+    return Edit(start, start, f"@{decorator}\n")
+
+
 def insert_before(statement: ast.stmt, text: str, start: int | None = None) -> Edit:
     """`start` is where the text of an earlier line begins, to go above comments too."""
     module = module_of(statement)

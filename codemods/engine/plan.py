@@ -35,7 +35,7 @@ def _working() -> Iterator[None]:
 class Plan:
     """Raises `SelectionError`, `TemplateError` and `RewriteError`, as `render` may too.
 
-    `texts` holds the whole project, as `Files` describes. Only `targets` (by default all) are
+    `texts` holds the whole project, as `Texts` describes. Only `targets` (by default all) are
     reported on and changed. Of the files that do not parse, those that mention Ray or gym, or
     are `named`, are among the `problems`: no other can matter.
     """

@@ -24,6 +24,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 parent: Callable[[Any], Any] = attrgetter("parent")
 """None for a module's root."""
 line_of: Callable[[Any], int] = attrgetter("lineno")
+position_of: Callable[[Any], tuple[int, int]] = attrgetter("lineno", "col_offset")
 module_of: Callable[[Any], Module] = attrgetter("scope.home")
 
 

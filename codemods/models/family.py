@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import NamedTuple
 
 from ..configs.model_uses import model_uses
@@ -20,13 +19,12 @@ from ..index.syntax import (
     last_name,
     module_of,
     parent,
+    position_of,
     positional_parameters,
     self_parameter,
 )
 from .contract import ModelUse
 from .vocabulary import HOOKS, OLD_BASES, OTHER_TORCH_BASES, OldBase, fits, old_base
-
-_POSITION = attrgetter("lineno", "col_offset")
 
 
 class Blocker(NamedTuple):
@@ -169,7 +167,7 @@ class Family:
 
 def _reads_in(cls: ast.ClassDef) -> list[ast.Name]:
     names = [n for n in all_nodes(cls) if type(n) is ast.Name and type(n.ctx) is ast.Load]
-    return sorted((n for n in names if cls.lineno <= n.lineno), key=_POSITION)
+    return sorted((n for n in names if cls.lineno <= n.lineno), key=position_of)
 
 
 def _is_curried(cls: ast.AST) -> bool:

@@ -53,6 +53,7 @@ def attach(project: Project) -> None:
     helpers = [site for site in sites if plain.flow.sources(site.result)]
     for site in helpers:
         plain.flow.connect(site.result, [])
+    if helpers:
         plain.facts.clear()
     uses = uses_of(plain, sites) if sites else {}
     if not (experiments or helpers or any(uses.values()) or project.options.skip_nothing):

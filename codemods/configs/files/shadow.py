@@ -10,19 +10,17 @@ import ast
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import TypeVar
 
 from ...index.caching import cached_property
 from ...index.module import Module
 from ...index.source import Place
-from ...index.syntax import module_of, text_of
+from ...index.syntax import module_of, position_of, text_of
 from .document import ALIAS, MAPPING, MERGE, SCALAR, SEQUENCE, Document, Node, Shape, merges
 
 OBJECT = "python-object:"
 """Opens a string that the `with_objects` block replaces at the place where the file is loaded."""
 OPAQUE = "opaque"
-_START = attrgetter("lineno", "col_offset")
 _LOAD = ast.Load()
 
 Made = TypeVar("Made", bound=ast.expr | ast.stmt)
@@ -45,7 +43,7 @@ class Shadow(Module):
     def _shown_before(self, offset: int) -> ast.expr | None:
         """The last value or key that starts at or before the offset."""
         line, column = self.position(offset)
-        index = bisect_right(self._shown, (line, column - 1), key=_START)
+        index = bisect_right(self._shown, (line, column - 1), key=position_of)
         return self._shown[index - 1] if index else None
 
     def home(self, offset: int) -> Place:

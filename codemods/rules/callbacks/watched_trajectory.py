@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from ...engine.edits import Change, Edit, block, remove
+from ...engine.edits import Change, block, decorate, remove
 from ...engine.findings import Finding, Stage, rule
 from ...index.project import Project
-from ...index.syntax import module_of, parent
+from ...index.syntax import parent
 from .trajectory_hooks import DECORATOR, is_shown, waiting_hooks
 
 
@@ -22,10 +22,7 @@ def watched_trajectory(project: Project) -> Iterator[Finding]:
     for family, hook in waiting_hooks(project).items():
         cls, owners = parent(hook.function), family.owners
         if not is_shown(cls):
-            start = module_of(cls).start(cls)
-            changes: list[Change] = [
-                Edit(start, start, f"@{block('trajectory_hook', DECORATOR)}\n")
-            ]
+            changes: list[Change] = [decorate(cls, block("trajectory_hook", DECORATOR))]
             changes += (remove(parent(call)) for call in hook.forwards)  # RLlib's does nothing.
             yield owners.automatic(cls, f"`{DECORATOR}` goes on calling `{hook.name}`.", changes)
             message = f"`{hook.name}` now sees an episode's pieces only once the episode has ended."

@@ -3,14 +3,13 @@ from collections.abc import Iterator
 
 from ...configs.age import is_old
 from ...configs.runs import Run, runs_near
-from ...engine.edits import Edit, block
+from ...engine.edits import block, decorate
 from ...engine.findings import Finding, Stage, automatic, note, rule
 from ...index.project import Project
 from ...index.syntax import (
     has_decorator,
     is_read,
     last_name,
-    module_of,
     parent,
     positional_parameters,
 )
@@ -46,8 +45,7 @@ def action_order(project: Project) -> Iterator[Finding]:
         for kind in family:
             is_own = own_method(kind, "step") or own_method(kind, "reset")
             if is_own and not has_decorator(kind, _BLOCK):
-                start = module_of(kind).start(kind)
-                changes = [Edit(start, start, f"@{block(_BLOCK, _BLOCK)}\n")]
+                changes = [decorate(kind, block(_BLOCK, _BLOCK))]
                 found = automatic(kind, f"`{kind.name}` now gets its actions in order.", changes)
                 found.follows, found.if_mixed = tuple(run.anchor for run in runs), list(changes)
                 yield found

@@ -4,7 +4,6 @@ import ast
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import chain
-from operator import attrgetter
 
 from ...index.imports import imported_name
 from ...index.module import Module
@@ -19,6 +18,7 @@ from ...index.syntax import (
     line_of,
     module_of,
     parent,
+    position_of,
     within,
 )
 from ...index.walk import bound_name
@@ -54,7 +54,7 @@ def _leads(project: Project, module: Module) -> list[ast.Name]:
         if word in module.names and word not in words and _may_lead(project, binder):
             words.add(word)
     names = [name for word in words for name in module.names.get(word, ()) if is_read(name)]
-    return sorted(names, key=attrgetter("lineno", "col_offset"))
+    return sorted(names, key=position_of)
 
 
 def _may_lead(project: Project, binder: ast.AST) -> bool:

@@ -85,7 +85,6 @@ def old_machinery(project: Project) -> Iterator[Finding]:
 
 
 @cache
-@cache
 def _row(name: str) -> int | None:
     if not name.startswith("ray.rllib.") or is_module(name):
         return None
