@@ -19,6 +19,7 @@ _SHARING = frozenset(
     float double long int bool to type type_as cpu cuda contiguous detach data as_tensor numpy
     view view_as reshape flatten unflatten squeeze unsqueeze permute transpose swapaxes movedim T
     expand expand_as narrow select split chunk unbind get values
+    asarray asanyarray ascontiguousarray ravel expand_dims atleast_1d atleast_2d from_numpy
     """.split()
 )
 # Layers whose first argument is `inplace`.
@@ -52,6 +53,11 @@ def is_part_altered(project: Project, node: ast.AST) -> bool:
 
 def is_changed_in_place(project: Project, value: ast.AST) -> bool:
     """Whether any code that this value reaches, as a whole or in part, alters it."""
+    return any(is_altered(project, use) for use in shared_uses(project, value))
+
+
+def shared_uses(project: Project, value: ast.AST) -> list[ast.AST]:
+    """The uses of a value, and of what may share its memory."""
 
     def views(node: ast.AST) -> list[ast.AST]:
         outer = parent(node)
@@ -62,7 +68,7 @@ def is_changed_in_place(project: Project, value: ast.AST) -> bool:
                 return [call_of(outer) or outer]
             case ast.Call() if node in outer.args:
                 shares = last_name(outer) in _SHARING and project.names.matches(
-                    outer.func, "torch.*"
+                    outer.func, "torch.*", "numpy.*"
                 )
                 shares |= last_name(outer) == "list" and last_name(node) == "values"
                 return [outer] if shares else _layer_parameters(project, outer, node)
@@ -70,7 +76,7 @@ def is_changed_in_place(project: Project, value: ast.AST) -> bool:
                 return [outer.target]
         return list(node.elts) if isinstance(node, ast.Tuple) and not is_read(node) else []
 
-    return any(is_altered(project, use) for use in project.flow.uses(value, views))
+    return project.flow.uses(value, views)
 
 
 def _layer_parameters(project: Project, call: ast.Call, given: ast.AST) -> list[ast.AST]:

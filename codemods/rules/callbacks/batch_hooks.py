@@ -9,6 +9,7 @@ from ...configs.model_text import may_look_back
 from ...configs.runs import Run
 from ...index.project import Project, fact
 from ...index.syntax import all_nodes, is_read, last_name, parent, text_of
+from ...models.mutation import is_altered, shared_uses
 from ..inference.models import is_changed
 from ..results.owners import is_made_by
 from .hooks import Family, Hook, families_with_owners
@@ -99,10 +100,9 @@ def _column(project: Project, read: ast.Subscript) -> str | None:
 
 def _is_only_read(project: Project, hook: Hook, column: ast.Subscript) -> bool:
     """The columns are arrays. On a GPU they were tensors, which only that code expects."""
-    uses = project.flow.uses(column)
-    outers = list(map(parent, uses))
-    updated = any(isinstance(outer, ast.AugAssign) and outer.target in uses for outer in outers)
-    updated = updated or any(map(_works_in_place, uses))
+    uses = shared_uses(project, column)
+    updated = any(is_altered(project, use) or _works_in_place(use) for use in uses)
+    outers = map(parent, project.flow.uses(column))
     as_tensor = any(getattr(outer, "attr", None) in ("cpu", "detach", "numpy") for outer in outers)
     asks = any(last_name(node) in ("is_tensor", "isinstance") for node in all_nodes(hook.function))
     return not (updated or is_changed(project, column) or (as_tensor and not asks))
@@ -113,4 +113,4 @@ def _works_in_place(use: ast.AST) -> bool:
     if isinstance(outer, ast.Attribute):
         return outer.attr in ("fill", "put", "itemset") or bool(re.search(r"[a-z]_$", outer.attr))
     is_first = getattr(outer, "args", [])[:1] == [use]
-    return getattr(outer, "arg", None) == "out" or (is_first and last_name(outer) in _WRITERS)
+    return is_first and last_name(outer) in _WRITERS
