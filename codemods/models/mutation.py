@@ -22,6 +22,7 @@ _SHARING = frozenset(
     asarray asanyarray ascontiguousarray ravel expand_dims atleast_1d atleast_2d from_numpy
     """.split()
 )
+_WRITERS = ("copyto", "put", "putmask", "place", "shuffle")
 # Layers whose first argument is `inplace`.
 _RECTIFIERS = ("ReLU", "ReLU6", "SELU", "SiLU", "Mish", "Hardswish", "Hardsigmoid")
 
@@ -53,11 +54,6 @@ def is_part_altered(project: Project, node: ast.AST) -> bool:
 
 def is_changed_in_place(project: Project, value: ast.AST) -> bool:
     """Whether any code that this value reaches, as a whole or in part, alters it."""
-    return any(is_altered(project, use) for use in shared_uses(project, value))
-
-
-def shared_uses(project: Project, value: ast.AST) -> list[ast.AST]:
-    """The uses of a value, and of what may share its memory."""
 
     def views(node: ast.AST) -> list[ast.AST]:
         outer = parent(node)
@@ -76,7 +72,17 @@ def shared_uses(project: Project, value: ast.AST) -> list[ast.AST]:
                 return [outer.target]
         return list(node.elts) if isinstance(node, ast.Tuple) and not is_read(node) else []
 
-    return project.flow.uses(value, views)
+    uses = project.flow.uses(value, views)
+    return any(is_altered(project, use) or _is_overwritten(use) for use in uses)
+
+
+def _is_overwritten(array: ast.AST) -> bool:
+    """By name alone, since `shuffle` may belong to any generator."""
+    outer = parent(array)
+    if isinstance(outer, ast.Attribute):
+        return outer.attr in ("fill", "put", "itemset") or _is_in_place_name(outer.attr)
+    is_first = isinstance(outer, ast.Call) and outer.args[:1] == [array]
+    return is_first and last_name(outer) in _WRITERS
 
 
 def _layer_parameters(project: Project, call: ast.Call, given: ast.AST) -> list[ast.AST]:

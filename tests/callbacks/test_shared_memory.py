@@ -26,6 +26,7 @@ PPOConfig().environment("CartPole-v1").rollouts(num_rollout_workers=0).callbacks
         ("torch.from_numpy(rewards).clamp_(0, 1)", True),
         ("own = np.array(rewards); own[:] = 0", False),
         ("own = rewards.copy(); own *= 2", False),
+        ("print((lambda: rewards)())", False),
         ("print(np.asarray(rewards).mean())", False),
     ],
 )

@@ -1,7 +1,6 @@
 """`on_learn_on_batch` hooks that only look at the batch, which a learner can go on calling."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from ...configs.model_plan import model_plans
@@ -9,7 +8,7 @@ from ...configs.model_text import may_look_back
 from ...configs.runs import Run
 from ...index.project import Project, fact
 from ...index.syntax import all_nodes, is_read, last_name, parent, text_of
-from ...models.mutation import is_altered, shared_uses
+from ...models.mutation import is_changed_in_place
 from ..inference.models import is_changed
 from ..results.owners import is_made_by
 from .hooks import Family, Hook, families_with_owners
@@ -21,7 +20,6 @@ _OWN_COLUMNS = {
     "DQN": set(),
     "SAC": set(),
 }
-_WRITERS = ("copyto", "put", "putmask", "place", "shuffle")
 _CONSTANTS = {"CUR_OBS": "obs", "NEXT_OBS": "new_obs"}
 
 
@@ -100,17 +98,8 @@ def _column(project: Project, read: ast.Subscript) -> str | None:
 
 def _is_only_read(project: Project, hook: Hook, column: ast.Subscript) -> bool:
     """The columns are arrays. On a GPU they were tensors, which only that code expects."""
-    uses = shared_uses(project, column)
-    updated = any(is_altered(project, use) or _works_in_place(use) for use in uses)
+    updated = is_changed_in_place(project, column)
     outers = map(parent, project.flow.uses(column))
     as_tensor = any(getattr(outer, "attr", None) in ("cpu", "detach", "numpy") for outer in outers)
     asks = any(last_name(node) in ("is_tensor", "isinstance") for node in all_nodes(hook.function))
     return not (updated or is_changed(project, column) or (as_tensor and not asks))
-
-
-def _works_in_place(use: ast.AST) -> bool:
-    outer = parent(use)
-    if isinstance(outer, ast.Attribute):
-        return outer.attr in ("fill", "put", "itemset") or bool(re.search(r"[a-z]_$", outer.attr))
-    is_first = getattr(outer, "args", [])[:1] == [use]
-    return is_first and last_name(outer) in _WRITERS
