@@ -17,7 +17,7 @@ MOST_FILES_PER_CALL = 5_000
 
 def python_files(folder: Path) -> list[str]:
     """The peer takes no folders, so it gets the Python files that rllib-migrate would read."""
-    paths = walk(folder, True)
+    paths = walk(folder, True).files
     return sorted(os.path.relpath(path, folder) for path in paths if path.endswith(".py"))
 
 

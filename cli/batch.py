@@ -1,24 +1,21 @@
 """Plans several projects, on all cores."""
 
-import gc
-import math
 import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from functools import partial
-from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 from .errors import Failure
 from .files.projects import Project
-from .files.walk import is_foreign
 from .outcome import Outcome
 from .terminal import ticking, with_progress
+from .workers import Worker, ready
 
 Job = Callable[[Project], Outcome]
+Sized = tuple[int, Project]
 
 _MOST_BLOCKS = 2_000_000
 """Objects, about 200 MB of them. A worker takes no further project that may bring it past that."""
@@ -31,69 +28,57 @@ def _cores() -> int:
 
 
 def _size(project: Project) -> int:
-    """A quick guess at the work: the bytes of code and configs."""
+    """A guess at the work: the bytes of code and configs."""
     size = 0
-    for folder, folders, files in islice(os.walk(project.folder), 300 if project.recurse else 1):
-        folders[:] = [name for name in folders if not is_foreign(name)]
-        for name in files:
-            if name.endswith((".py", ".yaml", ".yml")):
-                with suppress(OSError):  # Reported when the project is read.
-                    size += os.lstat(os.path.join(folder, name)).st_size
+    with suppress(OSError):  # Reported when the project is read.
+        for path in project.listing.files:
+            size += os.lstat(path).st_size if path.endswith((".py", ".yaml", ".yml")) else 0
     return size
 
 
-def _work(job: Job, pipe: Any) -> None:
-    """Frees nothing: ending a process is a faster way to be rid of syntax trees than `gc`."""
-    from multiprocessing import parent_process
-    from multiprocessing.connection import wait
-
-    gc.disable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
-    orphaned = getattr(parent_process(), "sentinel")  # noqa: B009
-    while orphaned not in wait([pipe, orphaned]):
-        pipe.send((job(pipe.recv()), sys.getallocatedblocks()))
+def _sized(projects: list[Project]) -> list[Sized]:
+    return [(_size(project), project) for project in projects]
 
 
-def _in_processes(job: Job, projects: list[Project]) -> Iterator[Outcome]:
-    import multiprocessing
-    from multiprocessing.connection import wait
+def _listed(projects: list[Project], meanwhile: Callable[[], None]) -> list[Sized]:
+    """Each project comes back with its listing, so that no folder is read twice."""
+    count = min(_cores(), len(projects))
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(Worker(_sized))) for _ in range(count)]
+        for index, worker in enumerate(workers):
+            worker.give(projects[index::count])
+        meanwhile()
+        return [one for worker in workers for one in worker.answer()]
 
+
+def _in_processes(job: Job, projects: list[Sized]) -> Iterator[Outcome]:
     from .planning import failed
 
-    context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
-    # The largest must not start last.
-    waiting = sorted(((_size(project), project) for project in projects), key=itemgetter(0))
-    running = {}
+    waiting = sorted(projects, key=itemgetter(0))  # The largest must not start last.
+    running: dict[Worker, Project] = {}
 
-    def hand_over(pipe: Any, process: Any) -> None:
-        running[pipe] = process, (project := waiting.pop()[1])
-        pipe.send(project)
+    def hand_over(worker: Worker) -> None:
+        running[worker] = project = waiting.pop()[1]
+        worker.give(project)
 
     try:
         while waiting or running:
             while waiting and len(running) < _cores():
-                pipe, far_end = context.Pipe()
-                process = context.Process(target=_work, args=(job, far_end), daemon=True)
-                process.start()
-                far_end.close()
-                hand_over(pipe, process)
-            for pipe in list[Any](wait(running)):
-                process, project = running[pipe]
+                hand_over(Worker(job))
+            for worker in ready(running):
                 try:
-                    outcome, blocks = pipe.recv()
-                except (EOFError, ConnectionError):
-                    failure = Failure("the process that examined it died; out of memory?")
-                    outcome, blocks = failed(project, failure), math.inf
-                if waiting and blocks + waiting[-1][0] * _BLOCKS_PER_BYTE < _MOST_BLOCKS:
-                    hand_over(pipe, process)
+                    outcome = worker.answer()
+                except Failure as failure:
+                    outcome = failed(running[worker], failure)
+                if waiting and worker.blocks + waiting[-1][0] * _BLOCKS_PER_BYTE < _MOST_BLOCKS:
+                    hand_over(worker)
                 else:
-                    process.kill()
-                    pipe.close()
-                    del running[pipe]
+                    worker.close()
+                    del running[worker]
                 yield outcome
     finally:
-        for process, _ in running.values():
-            process.kill()
+        for worker in running:
+            worker.close()
 
 
 def _preload(render: bool) -> None:
@@ -103,22 +88,25 @@ def _preload(render: bool) -> None:
     from ..codemods.engine.findings import all_rules
 
     all_rules()
-    for name in ("pathspec", "yaml", *(["jinja2"] if render else [])):
-        importlib.import_module(name)
+    for name in (".planning", ".files.notebooks", "yaml", *(["jinja2"] if render else [])):
+        importlib.import_module(name, __package__)
+
+
+def _examine(project: Project, flags: dict[str, Any], render: bool) -> Outcome:
+    from .planning import examine
+
+    return examine(project, flags, render)
 
 
 def examine_all(
     projects: list[Project], flags: dict[str, Any], *, render: bool, quiet: bool
 ) -> Outcome:
-    from .planning import examine
-
-    job = partial(examine, flags=flags, render=render)
+    job = partial(_examine, flags=flags, render=render)
     watched = not quiet and sys.stderr.isatty()
     if len(projects) == 1:
         with ticking("Examining the project") if watched else nullcontext():
             return job(projects[0])
-    _preload(render)
-    outcomes = _in_processes(job, projects)
+    outcomes = _in_processes(job, _listed(projects, meanwhile=partial(_preload, render)))
     if watched:
         outcomes = with_progress(outcomes, len(projects), "Examining projects")
     total = Outcome()

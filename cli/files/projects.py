@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from .walk import is_foreign, is_ignored, walk
+from .walk import Listing, is_foreign, is_ignored, walk
 
 _MARKERS = {".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg"}
 _IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
@@ -28,6 +28,10 @@ class Project:
     """False for a buffer without a name."""
 
     @cached_property
+    def listing(self) -> Listing:
+        return walk(self.folder, self.recurse)
+
+    @cached_property
     def root(self) -> Path:
         """What the engine's paths are relative to.
 
@@ -37,7 +41,7 @@ class Project:
         folder = self.folder
         if not os.path.exists(folder / "__init__.py") or os.path.exists(folder / folder.name):
             return folder
-        files = (path for path in walk(folder, self.recurse) if path.endswith(".py"))
+        files = (path for path in self.listing.files if path.endswith(".py"))
         by_name = any(folder.name in _imported(path) for path in files)
         return folder.parent if by_name and folder.name not in _LIBRARIES else folder
 

@@ -1,18 +1,16 @@
 """Lists the files of a project that the rules can read."""
 
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+from .patterns import Matcher, matcher
 
 PYTHON = (".py", ".ipynb")
 _SUFFIXES = (*PYTHON, ".yaml", ".yml", ".json")
 _NAMES = ("pyproject.toml", "setup.cfg")
 _FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
 _ENVIRONMENT_SIGNS = {"pyvenv.cfg", "conda-meta"}
-
-Matcher = Callable[[str], bool | None]
-"""Takes a relative path, with a final `/` for a folder. None if no pattern speaks of it."""
 
 
 def is_supported(path: str) -> bool:
@@ -24,20 +22,6 @@ def is_supported(path: str) -> bool:
 
 def is_foreign(folder_name: str) -> bool:
     return folder_name.startswith(".") or folder_name in _FOREIGN_FOLDERS
-
-
-def matcher(patterns: Iterable[str]) -> Matcher:
-    """For patterns in the syntax of `.gitignore`."""
-    import pathspec
-
-    def valid(pattern: str) -> bool:
-        try:
-            return bool(pathspec.GitIgnoreSpec.from_lines([pattern]))
-        except (ValueError, re.error):
-            return False  # git passes over a malformed line too.
-
-    spec = pathspec.GitIgnoreSpec.from_lines(filter(valid, patterns))
-    return lambda path: spec.check_file(path).include
 
 
 def _ignore_file(path: Path) -> list[tuple[str, Matcher]]:
@@ -70,11 +54,19 @@ def is_ignored(folder: Path) -> bool:
     return _ignored(f"{folder.as_posix()}/", _inherited_ignores(folder))
 
 
-def walk(
-    top: Path, recurse: bool, on_error: Callable[[str, OSError], None] = lambda *_: None
-) -> Iterator[str]:
-    """Absolute paths with `/`. Links to folders are not followed, so there are no loops."""
-    inherited = _inherited_ignores(top)
+class Listing(NamedTuple):
+    """Paths are absolute, with `/`."""
+
+    files: list[str]
+    links: set[str]
+    """Those of the files that are symbolic links."""
+    unreadable: dict[str, OSError]
+    """Folders."""
+
+
+def walk(top: Path, recurse: bool) -> Listing:
+    """Links to folders are not followed, so there are no loops."""
+    found, inherited = Listing([], set(), {}), _inherited_ignores(top)
     start = top.as_posix().rstrip("/") + "/"
     # A folder that the user asks for is wanted, even if the repository ignores it.
     stack = [(start, [] if _ignored(start, inherited) else inherited)]
@@ -84,7 +76,7 @@ def walk(
             with os.scandir(folder) as listing:
                 entries = {entry.name: entry for entry in listing}
         except OSError as error:
-            on_error(folder, error)
+            found.unreadable[folder] = error
             continue
         if folder != start and not _ENVIRONMENT_SIGNS.isdisjoint(entries):
             continue
@@ -101,4 +93,7 @@ def walk(
                 and (os.path.isfile(path) if entry.is_symlink() else entry.is_file())
                 and not _ignored(path, ignores)
             ):
-                yield path
+                found.files.append(path)
+                if entry.is_symlink():
+                    found.links.add(path)
+    return found

@@ -8,8 +8,9 @@ from ..errors import cause_of
 from ..outcome import Problem
 from ..settings import Settings
 from .documents import Document, Unreadable, open_document
+from .patterns import matcher
 from .projects import Project
-from .walk import PYTHON, is_supported, matcher, walk
+from .walk import PYTHON, Listing, is_supported, walk
 
 MAX_BYTES = {".py": 20_000_000, ".ipynb": 100_000_000}
 MAX_DATA_BYTES = 2_000_000
@@ -35,6 +36,7 @@ class Workspace(Mapping[str, str]):
         self._keys: set[str] = set()
         self._paths: dict[str, str] = {}
         self._made_paths: dict[str, Path] = {}
+        self._links: set[str] = set()
         self._find_files()
         if settings.exclude:
             self._exclude(settings)
@@ -53,31 +55,32 @@ class Workspace(Mapping[str, str]):
         self._paths[key] = path
         return key
 
-    def _walk(self, folder: Path, recurse: bool) -> set[str]:
-        def on_error(path: str, error: OSError) -> None:
+    def _take(self, listing: Listing) -> set[str]:
+        for path, error in listing.unreadable.items():
             if any(Path(path).is_relative_to(named) for named in self.project.paths):
                 self._complain(self._key(path), f"cannot read: {cause_of(error)}")
-
-        return set(map(self._key, walk(folder, recurse, on_error)))
+        self._links.update(map(self._key, listing.links))
+        return set(map(self._key, listing.files))
 
     def _find_files(self) -> None:
         project = self.project
-        self._keys = self._walk(project.folder, project.recurse) if project.context else set()
+        self._keys = self._take(project.listing) if project.context else set()
         for path in project.paths:
             key = self._key(path.as_posix())
             if path == project.folder:
                 self.targets |= self._keys
             elif path.is_dir():
-                self.targets |= self._walk(path, True)
+                self.targets |= self._take(walk(path, True))
             elif not is_supported(path.as_posix()):
                 self._complain(key, "cannot read: not Python, a notebook, a config or requirements")
             elif self._buffer is None and not path.is_file():
                 self._complain(key, "cannot read: not a regular file")
             else:
                 self.named.add(key)
+                self._links.update([key] if os.path.islink(path) else ())
         self.targets |= self.named
         self._keys |= self.targets
-        for key in sorted(key for key in self._keys if os.path.islink(self._paths[key])):
+        for key in sorted(self._links):
             self._follow_link(key)
 
     def _follow_link(self, key: str) -> None:
