@@ -53,6 +53,7 @@ def _work(job: Callable[[Any], Any], pipe: Any) -> None:
     from multiprocessing.connection import wait
 
     gc.disable()
+    bytes(8_000_000)  # Once it has freed a block this large, glibc keeps the parser's memory.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
     orphaned = getattr(parent_process(), "sentinel")  # noqa: B009
     while orphaned not in wait([pipe, orphaned]):

@@ -136,7 +136,7 @@ class Workspace(Mapping[str, str]):
         if self._buffer is not None and key in self.named:
             return self._buffer
         limit = MAX_BYTES.get(os.path.splitext(key)[1], MAX_DATA_BYTES)
-        with open(self._paths[key], "rb") as file:
+        with open(self._paths[key], "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > limit:
                 raise Unreadable(f"cannot read: larger than the limit of {limit:,} bytes")
             return file.read()
