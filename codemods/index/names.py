@@ -73,6 +73,9 @@ class Names:
                 return found
         return []
 
+    def may_be_starred(self, module: Module, name: str) -> bool:
+        return bool(_from_library_star(module, name) or self._starred_in((module, name)))
+
     def targets(self, node: Any) -> list[ast.AST]:
         """One step from a name, an import or a module's attribute to what binds it."""
         kind = type(node)
@@ -150,11 +153,7 @@ class Names:
             return self._assigned(node)
         if targets := self.targets(node):
             return self._agreed(targets)
-        if kind is ast.Name and node.id not in _BUILTINS:
-            for star in module_of(node).stars:
-                if (name := imported_name(star)).startswith(("ray.", "gym")):
-                    return name[:-1] + node.id
-        return None
+        return _from_library_star(module_of(node), node.id) if kind is ast.Name else None
 
     def _qualify_import(self, alias: ast.alias) -> str | None:
         if self._imports.may_be_own(alias):
@@ -212,6 +211,13 @@ class Names:
                 nodes += filter(is_read, module.names.get(name, ()))
             found += (node for node in nodes if binder in self.targets(node))
         return found
+
+
+def _from_library_star(module: Module, word: str) -> str | None:
+    for star in () if word in _BUILTINS else module.stars:
+        if (name := imported_name(star)).startswith(("ray.", "gym")):
+            return name[:-1] + word
+    return None
 
 
 def _is_parameter(node: Any) -> bool:

@@ -104,8 +104,8 @@ class Project:
         for module in self.ray_modules:
             # Re-exports are reached from where they are made, so no other import is followed.
             queue += module.imports.get("ray", ())
-            if module.stars:
-                queue += filter(is_read, chain.from_iterable(module.names.values()))
+            for word, nodes in module.names.items() if module.stars else ():
+                queue += filter(is_read, nodes) if self.names.may_be_starred(module, word) else ()
         seen: set[ast.AST] = set()
         for node in queue:
             if node in seen:

@@ -57,14 +57,14 @@ def definitions(node: Any) -> list[ast.AST]:
     own, name = node.scope, node.id
     scope: Any = own
     while True:
-        if binders := binders_of(scope).get(name):
+        if binders := scope.binders.get(name):
             if type(scope) is not ast.ClassDef:
                 if len(binders) == 1 or (scope is not own and type(own) not in _RUN_AT_ONCE):
                     return binders
                 return _reaching(node, binders, scope) or binders
             if scope is own and (reaching := _reaching(node, binders, scope)):
                 return reaching
-        if parent(scope) is None:
+        if type(scope) is ast.Module:
             return []
         scope = scope_of(scope)
 
@@ -105,9 +105,9 @@ def is_bound_once(node: Any) -> bool:
     """Whether no scope that the name can see binds it twice."""
     scope = node.scope
     while len(binders_in(scope, node.id)) < 2:
-        if scope.parent is None:
+        if parent(scope) is None:
             return True
-        scope = scope.scope
+        scope = scope_of(scope)
     return False
 
 
@@ -118,14 +118,19 @@ def reads(binder: Any) -> list[ast.Name]:
         scope = None
     index = module.readers.get((scope, name))
     if index is None:
-        index = module.readers[scope, name] = {}
-        namesakes: list[Any] = module.names.get(name, [])
-        only = scope and len(binders := binders_in(scope, name)) == 1 and binders
-        for node in on_lines_of(scope, namesakes) if scope else namesakes:
-            if type(node.ctx) is not ast.Store or type(node.parent) is ast.AugAssign:
-                for definition in only if only and node.scope is scope else definitions(node):
-                    index.setdefault(definition, []).append(node)
+        namesakes = module.names.get(name, [])
+        index = _by_binder(on_lines_of(scope, namesakes) if scope else namesakes)
+        module.readers[scope, name] = index
     return index.get(binder, [])
+
+
+def _by_binder(names: list[Any]) -> dict[ast.AST, list[ast.Name]]:
+    found: dict[ast.AST, list[ast.Name]] = {}
+    for node in names:
+        if type(node.ctx) is not ast.Store or type(node.parent) is ast.AugAssign:
+            for binder in definitions(node):
+                found.setdefault(binder, []).append(node)
+    return found
 
 
 def fresh_name(wanted: str, taken: set[str]) -> str:

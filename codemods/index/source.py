@@ -1,6 +1,5 @@
 """The text of one file, with its lines and layout."""
 
-import io
 import re
 from bisect import bisect_right
 from itertools import accumulate
@@ -22,8 +21,9 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        # The space stands for a last line, which may be empty.
-        return [0, *accumulate(map(len, io.StringIO(self.text + " ", newline="")))][:-1]
+        # Bytes break only at `\r` and `\n`. The space stands for a last line, which may be empty.
+        lines = (self.text + " ").encode("ascii", "replace").splitlines(keepends=True)
+        return [0, *accumulate(map(len, lines[:-1]))]
 
     @cached_property
     def mentions_us(self) -> bool:

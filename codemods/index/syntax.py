@@ -18,6 +18,7 @@ MUTATORS = frozenset(
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _METHODS = {ast.FunctionDef, ast.AsyncFunctionDef}
 _NOT_ENTERED = {*DEFINITIONS, ast.Constant, ast.Name}
+STATEMENTS = frozenset(ast.stmt.__subclasses__())
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -34,8 +35,8 @@ def ancestors(node: Any) -> Iterator[ast.AST]:
 
 
 def enclosing(node: ast.AST, kind: type[N] | tuple[type[N], ...]) -> N | None:
-    outer = parent(node)
-    while outer is not None and not isinstance(outer, kind):
+    outer, kinds = parent(node), kind if isinstance(kind, tuple) else (kind,)
+    while outer is not None and type(outer) not in kinds:
         outer = outer.parent
     return outer
 
@@ -60,7 +61,7 @@ def on_lines_of(statement: Any, nodes: list[N]) -> list[N]:
 
 
 def statement_of(node: Any) -> ast.stmt:
-    while not isinstance(node, ast.stmt):
+    while type(node) not in STATEMENTS:
         node = node.parent
     return node
 
@@ -107,9 +108,9 @@ def is_read(node: ast.AST) -> bool:
     return type(getattr(node, "ctx", None)) is ast.Load
 
 
-def call_of(node: ast.AST) -> ast.Call | None:
+def call_of(node: Any) -> ast.Call | None:
     """The call in which this node is what is called."""
-    outer = parent(node)
+    outer = node.parent
     return outer if type(outer) is ast.Call and outer.func is node else None
 
 

@@ -4,7 +4,7 @@ Each scope also gets its module as `home`, and `binders`: by name, what binds it
 """
 
 import ast
-from ast import Assign, Attribute, BinOp, Call, Constant, Name, Store
+from ast import AnnAssign, Assign, Attribute, BinOp, Call, Constant, Name, Store
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -12,25 +12,27 @@ _LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "modu
 _LEAF_FIELDS |= {"kind", "type_comment", "type_ignores", "is_async", "simple", "conversion"}
 _LEAF_FIELDS |= {"str", "is_lazy", "rest", "kwd_attrs"}
 _LEAVES = {Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton}
+_ONLY_A_VALUE = {ast.Expr, ast.keyword}
 DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef}
 COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 _SCOPES = {ast.Module, *DEFINITIONS, *COMPREHENSIONS}
-_DECLARATIONS = {*DEFINITIONS - {ast.Lambda}, ast.ExceptHandler, ast.alias, ast.arg}
+_DECLARATIONS = {*DEFINITIONS - {ast.Lambda}, ast.ExceptHandler}
 _ABOUT_SCOPES = {*_SCOPES, *_DECLARATIONS, ast.comprehension}
 
 
-class _Fields(dict[type, tuple[str, ...]]):
-    """By kind of node, the fields that hold other nodes, in source order."""
-
-    def __missing__(self, kind: Any) -> tuple[str, ...]:
-        fields = () if kind in _LEAVES else kind._fields
-        if kind in DEFINITIONS:
-            fields = sorted(fields, key=lambda f: (f != "decorator_list", f == "body"))
-        self[kind] = tuple(field for field in fields if field not in _LEAF_FIELDS)
-        return self[kind]
+def _fields(kind: Any) -> tuple[str, ...]:
+    fields = () if kind in _LEAVES else kind._fields
+    if kind in DEFINITIONS:
+        fields = sorted(fields, key=lambda f: (f != "decorator_list", f == "body"))
+    return tuple(field for field in fields if field not in _LEAF_FIELDS)
 
 
-FIELDS = _Fields()
+FIELDS = {
+    kind: _fields(kind)
+    for group in ast.AST.__subclasses__()
+    for kind in (group, *group.__subclasses__())
+}
+"""By kind of node, the fields that hold other nodes, in source order."""
 
 
 class Tables(NamedTuple):
@@ -59,39 +61,48 @@ def walk(root: Any, home: object) -> Tables:
     names, attributes, strings, others = tables
 
     def visit(node: Any, parent: Any, scope: Any) -> None:
-        node.parent, node.scope = parent, scope
-        kind = type(node)
-        while kind is Attribute:
-            attributes[node.attr].append(node)
-            parent, node = node, node.value
-            node.parent, node.scope = parent, scope
-            kind = type(node)
-        if kind is Name:
-            names[node.id].append(node)
-            if type(node.ctx) is Store and (type(parent) is not ast.AnnAssign or parent.value):
-                scope.binders.setdefault(node.id, []).append(node)
-            return
-        if kind is Constant:
-            (strings[node.value] if type(node.value) is str else others[kind]).append(node)
-            return
-        others[kind].append(node)
+        while True:  # Goes on to an only child without a call.
+            own, kind = node.__dict__, type(node)
+            own["parent"] = parent
+            own["scope"] = scope
+            if kind is Name:
+                names[own["id"]].append(node)
+                if type(own["ctx"]) is Store and (type(parent) is not AnnAssign or parent.value):
+                    scope.binders.setdefault(own["id"], []).append(node)
+                return
+            if kind is Attribute:
+                attributes[own["attr"]].append(node)
+            elif kind is Constant:
+                (strings[own["value"]] if type(own["value"]) is str else others[kind]).append(node)
+                return
+            else:
+                others[kind].append(node)
+                if kind is Assign:
+                    for child in own["targets"]:
+                        visit(child, node, scope)
+                elif kind not in _ONLY_A_VALUE:
+                    break
+            parent, node = node, own["value"]
         if kind is Call:
-            visit(node.func, node, scope)
-            for child in node.args:
+            visit(own["func"], node, scope)
+            for child in own["args"]:
                 visit(child, node, scope)
-            for child in node.keywords:
+            for child in own["keywords"]:
                 visit(child, node, scope)
-        elif kind is Assign:
-            for child in node.targets:
-                visit(child, node, scope)
-            visit(node.value, node, scope)
         elif kind is BinOp:
             visit_operands(node, scope)
+        elif kind is ast.arg:
+            own["scope"] = function = parent.parent
+            function.binders.setdefault(own["arg"], []).append(node)
+            if annotation := own["annotation"]:
+                visit(annotation, node, scope)
+        elif kind is ast.alias:
+            scope.binders.setdefault(local_name(node), []).append(node)
         elif kind in _ABOUT_SCOPES:
             visit_scoping(node, scope)
         else:
             for field in FIELDS[kind]:
-                value = getattr(node, field)
+                value = own[field]
                 if type(value) is list:
                     for child in value:
                         if child is not None:
@@ -115,8 +126,6 @@ def walk(root: Any, home: object) -> Tables:
         kind = type(node)
         if kind in _SCOPES:
             node.home, node.binders = home, {}
-        elif kind is ast.arg:
-            node.scope = node.parent.parent
         for field in FIELDS[kind]:
             scope = outer
             if kind in COMPREHENSIONS or (field == "body" and kind in _SCOPES):
@@ -127,7 +136,7 @@ def walk(root: Any, home: object) -> Tables:
                 for child in value if type(value) is list else (value,):
                     visit(child, node, scope)
         if kind in _DECLARATIONS:
-            node.scope.binders.setdefault(bound_name(node), []).append(node)
+            outer.binders.setdefault(node.name, []).append(node)
 
     visit(root, None, root)
     for table in tables:
