@@ -30,7 +30,7 @@ def _cores() -> int:
 def _size(project: Project) -> int:
     """A guess at the work: the bytes of code and configs."""
     size = 0
-    with suppress(OSError):  # Reported when the project is read.
+    with suppress(Exception):  # It recurs, and is reported, when the project is read.
         for path in project.listing.files:
             size += os.lstat(path).st_size if path.endswith((".py", ".yaml", ".yml")) else 0
     return size
