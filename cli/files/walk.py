@@ -1,10 +1,12 @@
 """Lists the files of a project that the rules can read."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from .patterns import Matcher, matcher
+from .tracked import tracked_below
 
 PYTHON = (".py", ".ipynb")
 _SUFFIXES = (*PYTHON, ".yaml", ".yml", ".json")
@@ -24,12 +26,16 @@ def is_foreign(folder_name: str) -> bool:
     return folder_name.startswith(".") or folder_name in _FOREIGN_FOLDERS
 
 
+def _as_folder(path: Path) -> str:
+    return path.as_posix().rstrip("/") + "/"
+
+
 def _ignore_file(path: Path) -> list[tuple[str, Matcher]]:
     try:
         lines = path.read_text("utf-8-sig", "replace").splitlines()
     except OSError:
         return []
-    return [(os.path.join(path.parent.as_posix(), "").replace(os.sep, "/"), matcher(lines))]
+    return [(_as_folder(path.parent), matcher(lines))]
 
 
 def _ignored(path: str, ignores: list[tuple[str, Matcher]]) -> bool:
@@ -51,7 +57,8 @@ def _inherited_ignores(folder: Path) -> list[tuple[str, Matcher]]:
 
 
 def is_ignored(folder: Path) -> bool:
-    return _ignored(f"{folder.as_posix()}/", _inherited_ignores(folder))
+    path = _as_folder(folder)
+    return _ignored(path, _inherited_ignores(folder)) and not tracked_below(path)
 
 
 class Listing(NamedTuple):
@@ -67,11 +74,11 @@ class Listing(NamedTuple):
 def walk(top: Path, recurse: bool) -> Listing:
     """Links to folders are not followed, so there are no loops."""
     found, inherited = Listing([], set(), {}), _inherited_ignores(top)
-    start = top.as_posix().rstrip("/") + "/"
+    start, tracked = _as_folder(top), cache(tracked_below)
     # A folder that the user asks for is wanted, even if the repository ignores it.
-    stack = [(start, [] if _ignored(start, inherited) else inherited)]
+    stack = [(start, start, [] if _ignored(start, inherited) else inherited, False)]
     while stack:
-        folder, ignores = stack.pop()
+        folder, repository, ignores, in_ignored = stack.pop()
         try:
             with os.scandir(folder) as listing:
                 entries = {entry.name: entry for entry in listing}
@@ -80,20 +87,27 @@ def walk(top: Path, recurse: bool) -> Listing:
             continue
         if folder != start and not _ENVIRONMENT_SIGNS.isdisjoint(entries):
             continue
+        if ".git" in entries:
+            repository = folder
         if ".gitignore" in entries:
             ignores = ignores + _ignore_file(Path(folder, ".gitignore"))
         for name, entry in entries.items():
-            path = folder + name
-            if entry.is_dir(follow_symlinks=False):
-                if recurse and not is_foreign(name) and not _ignored(f"{path}/", ignores):
-                    stack.append((f"{path}/", ignores))
-            elif (
-                is_supported(path)
-                and not name.startswith(".")
-                and (os.path.isfile(path) if entry.is_symlink() else entry.is_file())
-                and not _ignored(path, ignores)
-            ):
+            path, is_folder = folder + name, entry.is_dir(follow_symlinks=False)
+            if not (recurse and not is_foreign(name) if is_folder else _is_source(path, entry)):
+                continue
+            ignored = in_ignored or _ignored(f"{path}/" if is_folder else path, ignores)
+            if ignored and path not in tracked(repository):
+                continue
+            if is_folder:
+                stack.append((f"{path}/", repository, ignores, ignored))
+            else:
                 found.files.append(path)
                 if entry.is_symlink():
                     found.links.add(path)
     return found
+
+
+def _is_source(path: str, entry: os.DirEntry[str]) -> bool:
+    if not is_supported(path) or entry.name.startswith("."):
+        return False
+    return os.path.isfile(path) if entry.is_symlink() else entry.is_file()

@@ -1,8 +1,10 @@
 import os
+import subprocess
 
 import pytest
 from rllib_migrate.cli.files.projects import find_projects
-from support.commands import MODEL, NEEDS_BLOCKS, SCRIPT, TRAIN, run, snapshot, write
+from rllib_migrate.cli.files.walk import walk
+from support.commands import MODEL, NEEDS_BLOCKS, SCRIPT, TRAIN, needs, run, snapshot, write
 
 USES_MODELS = "from models.net import Net\n"
 
@@ -99,6 +101,37 @@ def test_ignored_files_and_environments_are_skipped(tmp_path):
     listed = {line.partition(":")[0] for line in run("check", cwd=tmp_path).stdout.splitlines()}
     assert listed == set(wanted)
     assert "gen_a.py:5:1" in run("check", "gen_a.py", cwd=tmp_path).stdout
+
+
+def repository(folder, files, tracked):
+    write(folder, files)
+    for arguments in ["init", "-q"], ["add", "--force", *tracked]:
+        subprocess.run(["git", *arguments], cwd=folder, check=True)
+
+
+@needs("git")
+def test_a_tracked_file_belongs_to_the_project_whatever_gitignore_says(tmp_path):
+    tracked = ["gen_a.py", "out/deep/ü b.py"]
+    files = dict.fromkeys([*tracked, "gen_b.py", "out/kept.py", "out/deep/c.py"], MODEL)
+    repository(tmp_path, {**files, ".gitignore": "out/\ngen_*\n!kept.py"}, tracked)
+    repository(tmp_path / "inner", {"gen_c.py": MODEL, "gen_d.py": MODEL}, ["gen_c.py"])
+    listed = {line.partition(":")[0] for line in run("check", cwd=tmp_path).stdout.splitlines()}
+    assert listed == {*tracked, "inner/gen_c.py"}
+    assert [found.folder for found in find_projects([tmp_path / tracked[1]])] == [tmp_path]
+
+
+@needs("git")
+def test_asking_git_runs_no_program_that_the_repository_names(tmp_path):
+    repository(tmp_path, {"gen_a.py": MODEL, ".gitignore": "gen_*"}, ["gen_a.py"])
+    subprocess.run(["git", "config", "core.fsmonitor", "touch ran #"], cwd=tmp_path, check=True)
+    assert "gen_a.py" in run("check", cwd=tmp_path).stdout
+    assert not (tmp_path / "ran").exists()
+
+
+def test_without_git_the_patterns_alone_decide(tmp_path, monkeypatch):
+    write(tmp_path, {"a.py": "", "gen_a.py": "", ".gitignore": "gen_*", ".git/HEAD": ""})
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert walk(tmp_path, recurse=True).files == [(tmp_path / "a.py").as_posix()]
 
 
 def test_links_survive_and_loops_end(project):
