@@ -22,9 +22,12 @@ def write_side(side, folder, *edits):
 
 @contextlib.contextmanager
 def inside(folder):
-    """Forgets the modules imported from `folder` afterwards."""
+    """Forgets the modules imported from `folder` afterwards.
+
+    No bytecode is kept: it would outlive an edit of the same length within the same second.
+    """
     try:
-        with mock.patch.object(sys, "path", [str(folder), *sys.path]):
+        with mock.patch.multiple(sys, path=[str(folder), *sys.path], dont_write_bytecode=True):
             yield
     finally:
         for name, module in list(sys.modules.items()):
