@@ -18,7 +18,7 @@ MUTATORS = frozenset(
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _METHODS = {ast.FunctionDef, ast.AsyncFunctionDef}
 _NOT_ENTERED = {*DEFINITIONS, ast.Constant, ast.Name}
-STATEMENTS = frozenset(ast.stmt.__subclasses__())
+_STATEMENTS = frozenset(ast.stmt.__subclasses__())
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -61,7 +61,7 @@ def on_lines_of(statement: Any, nodes: list[N]) -> list[N]:
 
 
 def statement_of(node: Any) -> ast.stmt:
-    while type(node) not in STATEMENTS:
+    while type(node) not in _STATEMENTS:
         node = node.parent
     return node
 
