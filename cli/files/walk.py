@@ -56,9 +56,18 @@ def _inherited_ignores(folder: Path) -> list[tuple[str, Matcher]]:
     return []
 
 
+def _fits_a_pattern(folder: Path) -> bool:
+    return _ignored(_as_folder(folder), _inherited_ignores(folder))
+
+
 def is_ignored(folder: Path) -> bool:
-    path = _as_folder(folder)
-    return _ignored(path, _inherited_ignores(folder)) and not tracked_below(path)
+    return _fits_a_pattern(folder) and not tracked_below(_as_folder(folder))
+
+
+def ignored_around(paths: list[Path], top: Path) -> list[Path]:
+    """The outermost folders below `top` that `.gitignore` lists and that hold one of the paths."""
+    above = {folder for path in paths for folder in path.parents if top in folder.parents}
+    return [f for f in sorted(above) if _fits_a_pattern(f) and not _fits_a_pattern(f.parent)]
 
 
 class Listing(NamedTuple):

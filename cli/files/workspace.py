@@ -10,7 +10,7 @@ from ..settings import Settings
 from .documents import Document, Unreadable, open_document
 from .patterns import matcher
 from .projects import Project
-from .walk import PYTHON, Listing, is_supported, walk
+from .walk import PYTHON, Listing, ignored_around, is_supported, walk
 
 MAX_BYTES = {".py": 20_000_000, ".ipynb": 100_000_000}
 MAX_DATA_BYTES = 2_000_000
@@ -65,6 +65,8 @@ class Workspace(Mapping[str, str]):
     def _find_files(self) -> None:
         project = self.project
         self._keys = self._take(project.listing) if project.context else set()
+        for folder in ignored_around(project.paths, project.folder):
+            self._keys |= self._take(walk(folder, True))  # Untracked neighbours may use them.
         for path in project.paths:
             key = self._key(path.as_posix())
             if path == project.folder:

@@ -121,6 +121,18 @@ def test_a_tracked_file_belongs_to_the_project_whatever_gitignore_says(tmp_path)
 
 
 @needs("git")
+@pytest.mark.parametrize("tracked", ["out/models/.gitkeep", "out/models/model.py"])
+@pytest.mark.parametrize("named", ["out/models", "out/models/model.py"])
+def test_what_is_named_in_an_ignored_folder_sees_its_untracked_users(tmp_path, tracked, named):
+    train = TRAIN.replace("from model ", "from models.model ")
+    files = {"out/models/.gitkeep": "", "out/models/model.py": MODEL, "out/train.py": train}
+    repository(tmp_path, {**files, ".gitignore": "out/"}, [tracked])
+    result = run("migrate", named, cwd=tmp_path)
+    assert result.exit_code == 1 and "cannot move without out/train.py" in result.stdout
+    assert (tmp_path / "out/models/model.py").read_text() == MODEL
+
+
+@needs("git")
 def test_asking_git_runs_no_program_that_the_repository_names(tmp_path):
     repository(tmp_path, {"gen_a.py": MODEL, ".gitignore": "gen_*"}, ["gen_a.py"])
     subprocess.run(["git", "config", "core.fsmonitor", "touch ran #"], cwd=tmp_path, check=True)
