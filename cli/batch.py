@@ -93,6 +93,7 @@ def _preload(render: bool) -> None:
 
 
 def _examine(project: Project, flags: dict[str, Any], render: bool) -> Outcome:
+    """Imports the engine late, so that it loads while the projects are listed."""
     from .planning import examine
 
     return examine(project, flags, render)

@@ -26,7 +26,7 @@ def is_foreign(folder_name: str) -> bool:
     return folder_name.startswith(".") or folder_name in _FOREIGN_FOLDERS
 
 
-def _as_folder(path: Path) -> str:
+def as_folder(path: Path) -> str:
     return path.as_posix().rstrip("/") + "/"
 
 
@@ -35,7 +35,7 @@ def _ignore_file(path: Path) -> list[tuple[str, Matcher]]:
         lines = path.read_text("utf-8-sig", "replace").splitlines()
     except OSError:
         return []
-    return [(_as_folder(path.parent), matcher(lines))]
+    return [(as_folder(path.parent), matcher(lines))]
 
 
 def _ignored(path: str, ignores: list[tuple[str, Matcher]]) -> bool:
@@ -57,11 +57,11 @@ def _inherited_ignores(folder: Path) -> list[tuple[str, Matcher]]:
 
 
 def _fits_a_pattern(folder: Path) -> bool:
-    return _ignored(_as_folder(folder), _inherited_ignores(folder))
+    return _ignored(as_folder(folder), _inherited_ignores(folder))
 
 
 def is_ignored(folder: Path) -> bool:
-    return _fits_a_pattern(folder) and not tracked_below(_as_folder(folder))
+    return _fits_a_pattern(folder) and not tracked_below(as_folder(folder))
 
 
 def ignored_around(paths: list[Path], top: Path) -> list[Path]:
@@ -83,7 +83,7 @@ class Listing(NamedTuple):
 def walk(top: Path, recurse: bool) -> Listing:
     """Links to folders are not followed, so there are no loops."""
     found, inherited = Listing([], set(), {}), _inherited_ignores(top)
-    start, tracked = _as_folder(top), cache(tracked_below)
+    start, tracked = as_folder(top), cache(tracked_below)
     # A folder that the user asks for is wanted, even if the repository ignores it.
     stack = [(start, start, [] if _ignored(start, inherited) else inherited, False)]
     while stack:
@@ -102,7 +102,8 @@ def walk(top: Path, recurse: bool) -> Listing:
             ignores = ignores + _ignore_file(Path(folder, ".gitignore"))
         for name, entry in entries.items():
             path, is_folder = folder + name, entry.is_dir(follow_symlinks=False)
-            if not (recurse and not is_foreign(name) if is_folder else _is_source(path, entry)):
+            wanted = (recurse and not is_foreign(name)) if is_folder else _is_source(path, entry)
+            if not wanted:
                 continue
             ignored = in_ignored or _ignored(f"{path}/" if is_folder else path, ignores)
             if ignored and path not in tracked(repository):

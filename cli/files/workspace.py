@@ -10,7 +10,7 @@ from ..settings import Settings
 from .documents import Document, Unreadable, open_document
 from .patterns import matcher
 from .projects import Project
-from .walk import PYTHON, Listing, ignored_around, is_supported, walk
+from .walk import PYTHON, Listing, as_folder, ignored_around, is_supported, walk
 
 MAX_BYTES = {".py": 20_000_000, ".ipynb": 100_000_000}
 MAX_DATA_BYTES = 2_000_000
@@ -29,7 +29,7 @@ class Workspace(Mapping[str, str]):
         self.named: set[str] = set()
         self.off_limits: dict[str, str] = {}
         """Files that may be read but not changed, with the reason."""
-        self._prefix = project.root.as_posix().rstrip("/") + "/"
+        self._prefix = as_folder(project.root)
         self._buffer = buffer
         self._documents: dict[str, Document | None] = {}
         self._texts: dict[str, str] = {}
